@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# No test may reach a developer's own store, broker or model account by accident.
+for name in list(os.environ):
+    if name.startswith(("EVALSTREAM_", "ANTHROPIC_", "OPENAI_")) and not name.startswith("EVALSTREAM_TEST_"):
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the recorded conversations (../shared/data) are not beside this checkout")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
