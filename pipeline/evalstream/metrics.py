@@ -1,6 +1,6 @@
 """Every Prometheus metric. Label values come from the catalog or a closed list, never from an event."""
 
-from prometheus_client import Counter
+from prometheus_client import Counter, Gauge, Histogram
 
 DASHBOARD = ("resource_type", "resource_id", "dashboard")
 
@@ -9,3 +9,16 @@ DRAFT_EVENTS = Counter("evalstream_draft_events", "Live events from a draft.", (
 RUNS = Counter("evalstream_runs", "Finished runs by verdict.", (*DASHBOARD, "verdict"))
 RESULTS = Counter("evalstream_results", "Check results by verdict.", (*DASHBOARD, "check", "verdict"))
 STORE_ERRORS = Counter("evalstream_store_errors", "Failed ClickHouse calls.")
+
+MODEL_REQUESTS = Counter("evalstream_model_requests", "Model requests by how they ended.", ("model", "outcome"))
+MODEL_SECONDS = Histogram(
+    "evalstream_model_request_seconds",
+    "How long model requests take.",
+    ("model",),
+    buckets=(0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120),
+)
+MODEL_TOKENS = Counter("evalstream_model_tokens", "Tokens billed, by kind.", ("model", "kind"))
+MODEL_USD = Counter("evalstream_model_spend_usd", "Dollars spent on models.", ("model", "purpose"))
+MODEL_STATE = Gauge("evalstream_model_state", "1 for the state that a model is in.", ("model", "state"))
+MODEL_IN_FLIGHT = Gauge("evalstream_model_in_flight", "Model requests awaiting an answer.", ("model",))
+MODEL_CONCURRENCY = Gauge("evalstream_model_concurrency", "Requests allowed in flight now.", ("model",))

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, SecretStr
 
 from evalstream.errors import BadInput
 from evalstream.model.base import Invalid, Strict, parse
+from evalstream.model.price import Price
 from evalstream.model.sensitive import DEFAULT_KINDS, SensitiveKind
 
 DEFAULT_PORT = 8321
@@ -21,13 +22,6 @@ def _kinds(value: Any) -> Any:
 
 
 FromJson = BeforeValidator(lambda value: json.loads(value) if isinstance(value, str) else value)
-
-
-class Price(Strict):
-    """Dollars per million tokens."""
-
-    input: Annotated[float, Field(ge=0)]
-    output: Annotated[float, Field(ge=0)]
 
 
 class Settings(Strict):
@@ -63,7 +57,8 @@ class Settings(Strict):
     tool_model: str = "claude-haiku-5-5"
     coach_model: str = "claude-sonnet-5-6"
     judge_concurrency: Annotated[int, Field(ge=1)] = 256
-    model_timeout: Annotated[float, Field(gt=0)] = 60.0
+    judge_input_tokens: Annotated[int, Field(ge=2048)] = 200_000
+    model_timeout: Annotated[float, Field(gt=0)] = 90.0
     prices: Annotated[dict[str, Price], FromJson] = {}
 
 
