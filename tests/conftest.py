@@ -27,3 +27,14 @@ def shared_data():
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture
+def model_server(monkeypatch):
+    """A scripted model that both SDKs, in this process and its children, are pointed at."""
+    from tests.support.model_server import ModelServer
+
+    with ModelServer() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
