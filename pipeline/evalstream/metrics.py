@@ -9,6 +9,7 @@ DRAFT_EVENTS = Counter("evalstream_draft_events", "Live events from a draft.", (
 RUNS = Counter("evalstream_runs", "Finished runs by verdict.", (*DASHBOARD, "verdict"))
 RESULTS = Counter("evalstream_results", "Check results by verdict.", (*DASHBOARD, "check", "verdict"))
 STORE_ERRORS = Counter("evalstream_store_errors", "Failed ClickHouse calls.")
+CONSUMER_LAG = Gauge("evalstream_consumer_lag", "Kafka records not yet finished.", ("stage", "partition"))
 
 MODEL_REQUESTS = Counter("evalstream_model_requests", "Model requests by how they ended.", ("model", "outcome"))
 MODEL_SECONDS = Histogram(

@@ -44,6 +44,7 @@ class Settings(Strict):
     kafka_judge_topic: str = "judge-requests"
     kafka_group: str = "evalstream"
     kafka_start: Literal["earliest", "latest"] = "earliest"
+    kafka_session_timeout: Annotated[float, Field(ge=1, le=1800)] = 20.0
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
     kafka_sasl_username: str | None = None
