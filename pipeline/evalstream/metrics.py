@@ -5,13 +5,17 @@ from prometheus_client import Counter, Gauge, Histogram
 DASHBOARD = ("resource_type", "resource_id", "dashboard")
 
 EVENTS = Counter("evalstream_events", "Events by what became of them.", (*DASHBOARD, "outcome"))
-DRAFT_EVENTS = Counter("evalstream_draft_events", "Live events from a draft.", ("resource_type", "resource_id"))
+DRAFT_EVENTS = Counter(
+    "evalstream_draft_events", "Live events from a draft.", ("resource_type", "resource_id")
+)
 RUNS = Counter("evalstream_runs", "Finished runs by verdict.", (*DASHBOARD, "verdict"))
 RESULTS = Counter("evalstream_results", "Check results by verdict.", (*DASHBOARD, "check", "verdict"))
 STORE_ERRORS = Counter("evalstream_store_errors", "Failed ClickHouse calls.")
 CONSUMER_LAG = Gauge("evalstream_consumer_lag", "Kafka records not yet finished.", ("stage", "partition"))
 
-MODEL_REQUESTS = Counter("evalstream_model_requests", "Model requests by how they ended.", ("model", "outcome"))
+MODEL_REQUESTS = Counter(
+    "evalstream_model_requests", "Model requests by how they ended.", ("model", "outcome")
+)
 MODEL_SECONDS = Histogram(
     "evalstream_model_request_seconds",
     "How long model requests take.",

@@ -1,4 +1,4 @@
-"""ClickHouse's HTTP interface in front of chDB, so that the real HTTP client runs and processes share a store.
+"""ClickHouse's HTTP interface in front of chDB: the real HTTP client runs, and processes share a store.
 
 with ClickHouseHttp(folder) as server: ...   # server.url; server.stop() and server.start() in between
 """

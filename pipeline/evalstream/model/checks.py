@@ -80,7 +80,9 @@ class SensitiveData(TextCheck):
 
 
 class BaseMatcher(Strict):
-    argument_path: Annotated[Id, Field(description="`city`, `filters.city`, `items[0].name`, `items[*].name`")]
+    argument_path: Annotated[
+        Id, Field(description="`city`, `filters.city`, `items[0].name`, `items[*].name`")
+    ]
     negate: bool = False
 
 

@@ -30,7 +30,9 @@ class RuleResult:
     revision: int
 
     @classmethod
-    def of(cls, check: Check, verdict: Verdict | None, reason: str, cited: Sequence[int] = ()) -> "RuleResult":
+    def of(
+        cls, check: Check, verdict: Verdict | None, reason: str, cited: Sequence[int] = ()
+    ) -> "RuleResult":
         return cls(check.check_id, check.title, verdict, passed(verdict), reason, cited, check.revision)
 
 

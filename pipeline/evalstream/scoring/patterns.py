@@ -1,0 +1,78 @@
+"""JavaScript's regular expressions, run by RE2 in linear time."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+from unicodedata import normalize
+
+import re2
+
+from evalstream.errors import BadInput
+
+_SPACE = r"\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}"
+_NOT_SPACE = (
+    r"\x00-\x08\x0e-\x1f!-\x{9f}\x{a1}-\x{167f}\x{1681}-\x{1fff}\x{200b}-\x{2027}\x{202a}-\x{202e}"
+    r"\x{2030}-\x{205e}\x{2060}-\x{2fff}\x{3001}-\x{fefe}\x{ff00}-\x{10ffff}"
+)
+_OUTSIDE_CLASS = {
+    r"\s": f"[{_SPACE}]",
+    r"\S": f"[^{_SPACE}]",
+    "[^]": "(?s:.)",
+    "[]": r"[^\x00-\x{10ffff}]",
+}
+_INSIDE_CLASS = {r"\s": _SPACE, r"\S": _NOT_SPACE, r"\b": r"\x08", "[": r"\["}
+_ESCAPE = (
+    r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u[0-9a-fA-F]{4}|\\u\{[0-9a-fA-F]+\}"
+    r"|\\[pP]\{[\w=]+\}|\\c[a-zA-Z]|\\k<|\\."
+)
+_TOKEN = re.compile(rf"\[\^?(?:[^\]\\]|\\.)*\]|{_ESCAPE}|\(\?<?[=!]", re.DOTALL)
+_CLASS_TOKEN = re.compile(rf"{_ESCAPE}|\[", re.DOTALL)
+_UNSUPPORTED = re.compile(r"\(\?<?[=!]|\\[1-9]|\\k<")
+
+# Given UTF-8, gives RE2's match or None. Bytes spare the binding its costly conversion of offsets.
+Search = Callable[[bytes], Any]
+
+
+@lru_cache(maxsize=4096)
+def compile_pattern(pattern: str, ignore_case: bool) -> Search:
+    options = re2.Options()
+    options.case_sensitive = not ignore_case
+    options.never_capture = True
+    options.log_errors = False
+    try:
+        compiled = re2.compile(_TOKEN.sub(_translate, normalize("NFC", pattern)).encode(), options)
+    except re2.error as error:
+        raise BadInput(f"is not a valid pattern: {error.args[0].decode(errors='replace')[:200]}") from None
+    except UnicodeError:
+        raise BadInput("is not a valid pattern: it holds half of a surrogate pair") from None
+    search: Search = compiled.search
+    return search
+
+
+def _translate(match: re.Match[str]) -> str:
+    token = match[0]
+    if _UNSUPPORTED.fullmatch(token):
+        kind = "lookaround" if token.startswith("(") else "a back-reference"
+        raise BadInput(
+            f"`{token}` starts {kind}, which cannot run in linear time. "
+            "To require that something is absent, write the plain pattern and set `negate: true`"
+        )
+    if token in _OUTSIDE_CLASS:
+        return _OUTSIDE_CLASS[token]
+    if token.startswith("["):
+        return "[" + _CLASS_TOKEN.sub(lambda m: _INSIDE_CLASS.get(m[0]) or _escape(m[0]), token[1:])
+    return _escape(token)
+
+
+def _escape(token: str) -> str:
+    if token.startswith(r"\u{"):
+        return r"\x" + token[2:]
+    if token.startswith(r"\u") and re.fullmatch(r"(\\u[0-9a-fA-F]{4})+", token):
+        character = bytes.fromhex(token.replace(r"\u", "")).decode("utf-16-be")
+        return rf"\x{{{ord(character):x}}}"
+    if token.startswith(r"\c") and len(token) == 3:
+        return rf"\x{{{ord(token[2]) % 32:x}}}"
+    if token[1] in "pP":
+        return re.sub(r"\w+=", "", token)
+    return token if token.isascii() else token[1:]

@@ -1,0 +1,42 @@
+"""A pass rate never travels without its interval and the other counts."""
+
+from dataclasses import dataclass, field
+from math import sqrt
+
+Z95 = 1.959963984540054
+
+
+def wilson(hits: int, trials: int) -> tuple[float, float]:
+    """The 95% Wilson score interval of a share; with no trials, anything is possible."""
+    if not trials:
+        return 0.0, 1.0
+    centre = hits + Z95**2 / 2
+    spread = Z95 * sqrt(hits * (trials - hits) / trials + Z95**2 / 4)
+    scale = trials + Z95**2
+    return (centre - spread) / scale if hits else 0.0, (centre + spread) / scale if hits < trials else 1.0
+
+
+@dataclass
+class Counts:
+    """Verdicts, and the pass rate with its 95% interval.
+
+    A run that failed one check is `failed` even while another is pending, SUSPECT or INFRA, but it is left
+    out of the rate: its passing twins are too, and a judge outage would otherwise read as 0%.
+    """
+
+    runs: int = field(init=False)
+    passed: int = 0
+    failed: int = 0
+    suspect: int = 0
+    infra: int = 0
+    pending: int = 0
+    failed_unrated: int = 0
+    score: float | None = field(init=False)
+    low: float | None = field(init=False)
+    high: float | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.runs = self.passed + self.failed + self.suspect + self.infra + self.pending
+        rated = self.passed + self.failed - self.failed_unrated
+        self.score = self.passed / rated if rated else None
+        self.low, self.high = wilson(self.passed, rated) if rated else (None, None)

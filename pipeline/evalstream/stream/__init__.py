@@ -1,0 +1,1 @@
+"""Kafka: the two Faust apps that feed the stages and own the offsets, and the publisher."""
