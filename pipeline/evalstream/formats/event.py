@@ -58,7 +58,7 @@ def decode_event(data: bytes | None, defaults: Event | None = None) -> Event:
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
         raise BadInput(cause[:200].replace("`", "").lower(), place.rstrip("`") or "the event") from None
-    if memoryview(found.messages)[:1] != b"[":
+    if memoryview(found.messages)[0] != ord("["):
         raise BadInput("is required" if found.messages == _NULL else "must be a list of messages", "messages")
     return Event(
         found.resource_type

@@ -13,7 +13,7 @@ def read_messages(messages: Any, first_number: int = 1, field: str = "messages")
     if not isinstance(messages, list):
         raise BadInput("must be a list of messages", field)
     out = Builder()
-    for out.number, message in enumerate(messages, first_number):  # noqa: B020
+    for out.number, message in enumerate(messages, first_number):
         try:
             _read(out, message)
         except BadInput as error:

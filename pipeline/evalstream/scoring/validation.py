@@ -63,7 +63,7 @@ def _declared_tools(tool_id: str, field: str, node_id: str | None, resource: Res
 def _validate_usage(config: checks.ToolUsage, resource: Resource) -> None:
     if config.argument_matchers and resource.resource_type == "workforce" and not config.node_id:
         raise Invalid((("node_id",), "is required on a workforce when there are `argument_matchers`"))
-    schemas = [
+    schemas: list[Schema] = [
         tool.input_schema or {}
         for tool in _declared_tools(config.tool_id, "tool_id", config.node_id, resource)
     ]
