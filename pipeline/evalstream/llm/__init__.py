@@ -1,6 +1,8 @@
 """Model clients, limits and prices. An SDK is imported when its first request is sent."""
 
 from evalstream.llm.exchange import (
+    BYTES_PER_TOKEN,
+    Admit,
     Answer,
     Message,
     OnSpend,
@@ -9,6 +11,7 @@ from evalstream.llm.exchange import (
     Tokens,
     Tool,
     ToolCall,
+    byte_size,
     rough_tokens,
     text_block,
 )
@@ -17,7 +20,9 @@ from evalstream.llm.models import COMMAND_PATIENCE, Models
 from evalstream.llm.prices import cost, full_name
 
 __all__ = [
+    "BYTES_PER_TOKEN",
     "COMMAND_PATIENCE",
+    "Admit",
     "Answer",
     "Message",
     "ModelError",
@@ -28,6 +33,7 @@ __all__ = [
     "Tokens",
     "Tool",
     "ToolCall",
+    "byte_size",
     "cost",
     "full_name",
     "rough_tokens",

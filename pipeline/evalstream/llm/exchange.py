@@ -10,7 +10,7 @@ Message = Mapping[str, Any]
 Purpose = Literal["judge", "user", "tool", "agent", "coach"]
 Stop = Literal["done", "tool_calls", "cut_off", "refused", "malformed"]
 
-_BYTES_PER_TOKEN = 3
+BYTES_PER_TOKEN = 3
 
 
 def text_block(text: str, *, cached: bool = False) -> dict[str, Any]:
@@ -21,9 +21,13 @@ def text_block(text: str, *, cached: bool = False) -> dict[str, Any]:
     return block
 
 
+def byte_size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
 def rough_tokens(text: str) -> int:
     """A guess that is on the high side for prose and close for JSON."""
-    return -(-(len(text) if text.isascii() else len(text.encode(errors="replace"))) // _BYTES_PER_TOKEN)
+    return -(-byte_size(text) // BYTES_PER_TOKEN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,3 +111,5 @@ class Spend:
 
 
 OnSpend = Callable[[Spend], None]
+Admit = Callable[[], str | None]
+"""Asked just before each request is sent. A string is the reason why it must not be."""

@@ -11,8 +11,9 @@ from evalstream.errors import EvalstreamError
 Trouble = Literal[
     "rate_limited", "down",  # these pass, and are waited out
     "no_key", "bad_key", "account_spent", "unknown_model", "no_price", "no_sdk",  # a person must act
-    "too_long", "rejected",  # about this request alone
+    "too_long", "rejected", "not_admitted",  # about this request alone
 ]  # fmt: skip
+ABOUT_REQUEST = frozenset({"too_long", "rejected", "not_admitted"})
 
 KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 
@@ -40,7 +41,7 @@ class ModelError(EvalstreamError):
 
     @property
     def is_about_request(self) -> bool:
-        return self.trouble in ("too_long", "rejected")
+        return self.trouble in ABOUT_REQUEST
 
     def given_up(self) -> "ModelError":
         return ModelError(self.trouble, self.message + ("; gave up waiting" if self.passes else ""))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import get_args
 
 from evalstream import metrics
-from evalstream.llm.faults import ModelError, Trouble
+from evalstream.llm.faults import ABOUT_REQUEST, ModelError, Trouble
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ class Gate:
             self._publish("ok")
 
     def _publish(self, state: str) -> None:
-        for each in {"ok", *get_args(Trouble)} - {"too_long", "rejected"}:
+        for each in {"ok", *get_args(Trouble)} - ABOUT_REQUEST:
             metrics.MODEL_STATE.labels(self._model, each).set(each == state)
 
     @property

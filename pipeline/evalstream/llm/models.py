@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Protocol, Self
 
 from evalstream import metrics
-from evalstream.llm.exchange import Answer, OnSpend, Request, Spend
+from evalstream.llm.exchange import Admit, Answer, OnSpend, Request, Spend
 from evalstream.llm.faults import KEY_VARIABLES, ModelError
 from evalstream.llm.gate import Gate, Turn
 from evalstream.llm.prices import PriceTable, cost, full_name
@@ -80,6 +80,7 @@ class Models:
         on_spend: OnSpend | None = None,
         patience: float = COMMAND_PATIENCE,
         since: float | None = None,
+        admit: Admit | None = None,
     ) -> Answer:
         """Return the model's answer, whatever its `stop`, or raise `ModelError`.
 
@@ -102,6 +103,8 @@ class Models:
             turn = Turn(patience, since)
             await gate.enter(turn)
             try:
+                if admit and (objection := admit()):
+                    raise ModelError("not_admitted", objection)
                 answer = await self._send(api, request, self._seconds_for(gate, turn), on_spend)
                 gate.answered()
                 return answer
