@@ -42,6 +42,7 @@ FINDS = {
         "postgres://app:«s3cr3t»@db.internal/app",
         "redis://:«p@ss!word»@cache:6379",
         "DB_PASSWORD=«swordfish»",
+        "PASSWORD=«Grüße2027»",
         "DB_PASS=«swordfish»",
         "password: «hunter2»",
         "password\t= «hunter2»",
@@ -60,6 +61,9 @@ FINDS = {
         f"my API key is «{RANDOM}»",
         f"token: «{RANDOM}»",
         '"access_token": "«abc12345»"',
+        f'{{"X-Api-Key": [\n  "«{RANDOM}»"\n]}}',
+        '{"Authorization": ["Basic «YWxhZGRpbjpvcGVuc2VzYW1l»"]}',
+        '{"password":\n  "«hunter»"}',
         "Server=db;Pwd=«Pa55w0rd»;Database=x",
     ],
     "card": [
@@ -89,6 +93,7 @@ FINDS = {
         "«123-45-6789»",
         "It is «078\u201105\u20111120».",
         "SSN: «123456789»",
+        "SSN:\n\t«123456789»",
         "my social security number is «123 45 6789»",
         '"tax_id": "«123-45-6789»"',
     ],
@@ -108,6 +113,8 @@ FINDS = {
         "«+44 20 7946 0958» or",
         "«+33 1 42 68 53 00»",
         "phone: «4155550132»",
+        '"homePhone": "«4155550132»"',
+        "Telephone: «4155550132»",
         "Tel. «020 7946 0958»",
     ],
 }
@@ -180,4 +187,6 @@ NEAR_MISSES = [
     "192.168.100.1234 v1.234.567.8901",
     "+12345.6789 and +10 000 000",
     "hotel 20270102",
+    '"Smartphone": "1801728040"',
+    "Password:\nhunter2 is a user's name",
 ]

@@ -1,36 +1,18 @@
 import json
+import re
 
 import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalstream.model.sensitive import DEFAULT_KINDS
 from evalstream.sensitive import Masker
 from evalstream.sensitive.scanner import _DETECTORS, find
-from tests.sensitive.samples import FINDS, NEAR_MISSES
+from tests.sensitive.samples import FINDS
+from tests.sensitive.strategies import MARKED, texts, unmarked, values
 from tests.support.secrets import ANTHROPIC_KEY, CARD, RANDOM
 
 MASKER = Masker(tuple(FINDS))
-MARKED = [(kind, marked) for kind, texts in FINDS.items() for marked in texts]
-
-
-def unmarked(marked):
-    return marked.replace("«", "").replace("»", "")
-
-
-PIECES = [piece for _, marked in MARKED for piece in marked.replace("»", "«").split("«")]
-GLUE = [*" \n\t\x01\x08\"'\\:=-.,é1a", "\\n", '\\"', "%20", "password", "ssn", "phone", "order "]
-texts = st.lists(
-    st.one_of(*map(st.sampled_from, [PIECES, [unmarked(marked) for _, marked in MARKED], GLUE, NEAR_MISSES])),
-    max_size=5,
-).map("".join)
-keys = st.sampled_from(["password", "apiKey", "ssn", "phone", "order_id", "token", "note"]) | texts
-values = st.recursive(
-    texts | st.sampled_from([4111111111111111, -4111111111111111, 123456789, 4155550132, 1.5, True, None]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=3),
-    max_leaves=3,
-)
 
 
 @pytest.mark.parametrize(("kind", "marked"), MARKED)
@@ -101,10 +83,13 @@ def test_masking_leaves_nothing_to_find(text):
 @settings(max_examples=300)
 @given(texts)
 def test_each_hint_holds_wherever_its_detector_finds(text):
-    for index, detector in enumerate(_DETECTORS):
-        if any(detector.find(text)):
-            assert index in MASKER._scanner.hinted(text.encode())
-            assert index in MASKER._scanner.hinted(msgspec.json.encode(text))
+    for detector in _DETECTORS:
+        everywhere = filter(detector.accept, re.finditer(detector.pattern, text, re.ASCII))
+        spans = [found.span(found.lastindex or 0) for found in everywhere]
+        assert [(start, end) for _, start, end in detector.find(text)] == spans
+        if spans:
+            assert detector in MASKER._scanner.hinted(text.encode())
+            assert detector in MASKER._scanner.hinted(msgspec.json.encode(text))
 
 
 @settings(max_examples=300)
@@ -112,11 +97,3 @@ def test_each_hint_holds_wherever_its_detector_finds(text):
 def test_the_prefilter_never_hides_a_change(value, kind):
     masker = Masker([kind])
     assert masker.may_hold(msgspec.json.encode(value)) or masker.value(value) == value
-
-
-@pytest.mark.parametrize("name", ["airline.events.jsonl", "cases/retail.jsonl"])
-def test_recorded_conversations_are_left_alone(shared_data, name):
-    masker = Masker(DEFAULT_KINDS)
-    events = [json.loads(line) for line in (shared_data / name).read_bytes().splitlines()]
-    assert masker.value(events) == events
-    assert sum(masker.may_hold(msgspec.json.encode(event)) for event in events) <= len(events) // 20

@@ -24,12 +24,14 @@ def mask_transcript(transcript: Transcript, masker: Masker) -> tuple[Transcript,
 
 
 def _mask(part: Part, masker: Masker) -> Part:
+    if not masker.may_hold(_encode(part.text)):
+        return part
     text = masker.text(part.text)
     if part.kind == "call":
         try:
             arguments = part.arguments()
-            masked = masker.value(arguments)
-            text = part.text if masked == arguments else as_json(masked)
+            if (masked := masker.value(arguments)) != arguments:
+                text = as_json(masked)
         except (ValueError, RecursionError):
             pass  # Not JSON, so it was masked as text.
     return part if text == part.text else replace(part, text=text, masked=True)

@@ -8,8 +8,7 @@ from evalstream.sensitive.placeholders import is_placeholder
 _PASSWORD = "pass(?:word|wd|phrase|code)|pwd|[_-]pass"
 _KEY = "secret|token|(?:api|access|secret|private|account|signing|encryption|master|subscription)[ _-]?key"
 _NAME = f"(?i:{_PASSWORD}|{_KEY})"
-# The lookahead lets the search skip most characters at once.
-_NAMED = f"(?=[AaEeMmPpSsTt_-])(?P<name>{_NAME})"
+_NAMED = f"(?P<name>{_NAME})"
 
 # These tokens and passes open nothing, and a judge needs them to follow the conversation.
 _HARMLESS = r"""(?ix)
@@ -22,11 +21,17 @@ _ABOUT_A_PASSWORD = r"(?i)\b(?:pass(?:word|phrase|code)|required|must|invalid|in
 _CODE = r"[A-Za-z_]\w*(?:\.[A-Za-z_]+)*[(\[].*|[A-Za-z_]+(?:\.[A-Za-z_]+)+|[a-z]+(?:_[a-z]+)+"
 
 _BLANK = r"(?:[ \t]|\\{1,4}t){0,40}"
-_ASSIGN = rf"""(?:\\{{0,7}}+["']\]?)?\*{{0,2}}{_BLANK}(?P<sign>:=|=>|[:=])(?:\*\* )?{_BLANK}"""
+_SPACE = r"(?:\s|\\{1,4}[nrt]){0,80}+"
+# After a key in JSON, the value may be on the next line, or first in a list as HTTP headers are.
+_TO_JSON_VALUE = rf"""(?<=":){_SPACE}(?:\[{_SPACE})?(?=\\{{0,7}}")"""
+_ASSIGN = (
+    rf"""(?:\\{{0,7}}+["']\]?)?\*{{0,2}}{_BLANK}(?P<sign>:=|=>|[:=])"""
+    rf"(?:{_TO_JSON_VALUE}|(?:\*\* )?{_BLANK})"
+)
 _SAID = r"(?: for [\w.@-]{1,40})? (?P<sign>is|was|to):? {1,4}+"
-_HINT_ASSIGN = r"""(?:[ \t\\"'\]*]|\\t)*[:=]"""
+_HINT_ASSIGN = r"""(?:[ \t\n\r\\"'\]*]|\\[nrt])*[:=]"""
 
-# In JSON within JSON, `depth` is the backslashes before each quote; an escape inside has twice as many and one.
+# In JSON within JSON, `depth` is the backslashes before each quote; an escape inside has 2 * depth + 1.
 # A quote that is followed by a comma or a bracket closes the string that the name stood in.
 _DOUBLE_QUOTED = (
     r'(?P<depth>\\{0,7}+)"(?![\s,:)\]}])'

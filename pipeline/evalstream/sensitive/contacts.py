@@ -32,30 +32,34 @@ def _has_phone_length(found: re.Match[str]) -> bool:
 _BREAK = rf"(?:{GAP}|\.)"
 _HINT_BREAK = rf"(?:{HINT_GAP}|[.()])"
 _GROUPS = rf"(?:{_BREAK}?\(\d{{1,4}}\){_BREAK}?\d{{1,8}}+)?(?:{_BREAK}\d{{2,8}}+){{0,5}}"
-_PHONE_LABEL = "(?i:phone|mobile|tel|cell|fax|whatsapp|(?:call|text|reach) (?:me|us) (?:at|on))"
+_PHONE_LABEL = (
+    "(?i:(?:tele|cell|home|work|mobile)?phone|mobile|tel|cell|fax|whatsapp"
+    "|(?:call|text|reach) (?:me|us) (?:at|on))"
+)
 
 DETECTORS = (
-    Detector("email", r"@[A-Za-z0-9-]+\.[A-Za-z0-9-]", _EMAIL, _is_email),
+    Detector("email", r"@[A-Za-z0-9-]+\.[A-Za-z0-9-]", _EMAIL, _is_email, lead=100),
     # International
     Detector(
         "phone",
         rf"\+[1-9](?:{_HINT_BREAK}*\d){{7}}",
-        rf"(?=\+){START}\+[1-9]\d{{0,14}}+(?:{_BREAK}\d(?!\d))?{_GROUPS}(?![A-Za-z0-9])",
+        rf"{START}\+[1-9]\d{{0,14}}+(?:{_BREAK}\d(?!\d))?{_GROUPS}(?![A-Za-z0-9])",
         _has_phone_length,
     ),
     # North American
     Detector(
         "phone",
         rf"\d{{3}}{_HINT_BREAK}+\d{{3}}{_HINT_BREAK}\d{{4}}",
-        rf"(?=[(1-9]){NUMBER_START}(?:1{_BREAK})?(?:\([2-9]\d\d\){GAP}?|[2-9]\d\d{_BREAK})"
+        rf"{NUMBER_START}(?:1{_BREAK})?(?:\([2-9]\d\d\){GAP}?|[2-9]\d\d{_BREAK})"
         rf"\d{{3}}{_BREAK}\d{{4}}{NUMBER_END}",
         lambda found: not is_labelled_as_id(found),
+        lead=16,
     ),
     # Any other spelling could be an id, unless it is called a phone number.
     Detector(
         "phone",
         rf"{_PHONE_LABEL}{HINT_AFTER_LABEL}\(?\d",
-        rf"(?=[CcFfMmPpRrTtWw])(?:{START}|(?=(?i:phone))){_PHONE_LABEL}{AFTER_LABEL}"
+        rf"(?:{START}|(?=Phone)){_PHONE_LABEL}{AFTER_LABEL}"
         rf"((?:\(\d{{2,5}}\){GAP}?)?\d{{2,15}}+{_GROUPS}){NUMBER_END}",
         _has_phone_length,
     ),

@@ -27,7 +27,7 @@ class Masker:
         return scanner_for(self.kinds)
 
     def may_hold(self, encoded: bytes) -> bool:
-        """False only if neither `text` nor `value` would change anything inside this compact UTF-8 JSON."""
+        """False only if neither `text` nor `value` changes anything in this UTF-8 JSON, however nested."""
         return bool(self._scanner.hinted(encoded))
 
     def text(self, text: str) -> str:

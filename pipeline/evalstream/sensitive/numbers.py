@@ -7,7 +7,8 @@ from evalstream.sensitive.detector import AFTER_LABEL, HINT_AFTER_LABEL, HINT_ES
 # A space or dash as word processors and models write them, plain or escaped in JSON text.
 DASH = r"(?:[-\u2010-\u2015\u2212]|\\{1,4}u201[0-5])"
 GAP = rf"(?:{DASH}|[ \xa0\u2002-\u200b\u202f\u3000]{{1,2}}| - |\\{{1,4}}u(?:00[aA]0|200[2-9]|202[fF]))"
-HINT_GAP = r"(?:[ \x80-\xff-]|\\+u[0-9a-fA-F]{4})+"
+# A hint sees a character past Latin-1 as its UTF-8 bytes, or as a question mark.
+HINT_GAP = r"(?:[ ?\x80-\xff-]|\\+u[0-9a-fA-F]{4})+"
 
 # Not the tail of an id, a decimal or a longer number, nor the head of one.
 NUMBER_START = rf"{START}(?<![A-Za-z0-9]_)(?<![0-9][.-])"
@@ -95,13 +96,13 @@ DETECTORS = (
     Detector(
         "ssn",
         rf"{_HINT_NUMBER_START}\d{{3}}{HINT_GAP}\d\d{HINT_GAP}\d{{4}}",
-        rf"(?=\d{{3}}\D){NUMBER_START}(\d{{3}}{DASH}\d\d{DASH}\d{{4}}){NUMBER_END}",
+        rf"{NUMBER_START}(\d{{3}}{DASH}\d\d{DASH}\d{{4}}){NUMBER_END}",
         lambda found: _is_ssn(found) and not is_labelled_as_id(found),
     ),
     Detector(
         "ssn",
         rf"{_SSN_LABEL}{HINT_AFTER_LABEL}\d",
-        rf"(?=[Ss]){_SSN_LABEL}{AFTER_LABEL}(\d{{3}}(?:{GAP}|\.)?\d\d(?:{GAP}|\.)?\d{{4}}){NUMBER_END}",
+        rf"{_SSN_LABEL}{AFTER_LABEL}(\d{{3}}(?:{GAP}|\.)?\d\d(?:{GAP}|\.)?\d{{4}}){NUMBER_END}",
         _is_ssn,
     ),
 )

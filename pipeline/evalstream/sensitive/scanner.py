@@ -6,8 +6,8 @@ from functools import cache
 import re2
 
 from evalstream.model.sensitive import SensitiveKind
-from evalstream.sensitive import assignments, contacts, numbers, tokens
-from evalstream.sensitive.detector import Match
+from evalstream.sensitive import assignments, contacts, escapes, numbers, tokens
+from evalstream.sensitive.detector import Detector, Match, hint_options
 
 _DETECTORS = (*tokens.DETECTORS, *assignments.DETECTORS, *numbers.DETECTORS, *contacts.DETECTORS)
 
@@ -15,20 +15,29 @@ _DETECTORS = (*tokens.DETECTORS, *assignments.DETECTORS, *numbers.DETECTORS, *co
 class Scanner:
     def __init__(self, kinds: Collection[SensitiveKind]) -> None:
         self._detectors = [detector for detector in _DETECTORS if detector.kind in kinds]
-        options = re2.Options()
-        options.encoding = re2.Options.Encoding.LATIN1
-        options.max_mem = 32 << 20
-        hints = re2.Set.SearchSet(options)
+        hints = re2.Set.SearchSet(hint_options())
         for detector in self._detectors:
             hints.Add(detector.hint.encode())
+        self._escape = hints.Add(escapes.HINT.encode())
         hints.Compile()
-        self.hinted: Callable[[bytes], list[int] | None] = hints.Match
+        self._match: Callable[[bytes], list[int] | None] = hints.Match
+
+    def hinted(self, data: bytes) -> list[Detector]:
+        """The detectors that may find something in this text, or in the strings of this JSON."""
+        seen = self._match(data)
+        if seen and self._escape in seen:
+            seen = self._match(escapes.unescape(data.decode("latin-1")).encode("latin-1", "replace"))
+        return [self._detectors[index] for index in seen if index != self._escape] if seen else []
 
     def find(self, text: str) -> list[Match]:
         hinted = self.hinted(text.encode("utf-8", "replace"))
         if not hinted:
             return []
-        found = [match for index in hinted for match in self._detectors[index].find(text)]
+        plain = escapes.unescape(text)
+        found = [match for detector in hinted for match in detector.find(plain)]
+        if found and plain != text:
+            offsets = escapes.Offsets(text)
+            found = [Match(kind, offsets[start], offsets[end]) for kind, start, end in found]
         found.sort(key=lambda match: (match.start, -match.end, match.kind))
         merged = found[:1]
         for match in found[1:]:

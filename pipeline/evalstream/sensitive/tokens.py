@@ -38,6 +38,7 @@ _SHAPES = {
     "JWT": ("eyJ", rf"(?<![_-]eyJ){_URLSAFE}{{8,}}+\.{_URLSAFE}{{2,}}+\.{_URLSAFE}{{8,}}"),
 }
 
+_TO_SCHEME = r"""(?:\\[nrt]|[\t\n\r \\"':=\[])"""
 _PEM_BEGIN = "-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _PEM_WHOLE = r'(?:[^"-]{1,200}+|-(?!----)){1,500}-----END [A-Z0-9 ]{1,40}-----'
 _PEM_CUT_SHORT = (
@@ -61,10 +62,12 @@ def _is_credential(found: re.Match[str]) -> bool:
 
 DETECTORS = (
     *(
-        Detector("secret", HINT_START + prefix, f"(?={prefix}){START}{prefix}{rest}", _is_real)
+        Detector("secret", HINT_START + prefix, f"{START}{prefix}{rest}", _is_real)
         for prefix, rest in _SHAPES.values()
     ),
-    Detector("secret", "PRIVATE KEY", f"{_PEM_BEGIN}(?:{_PEM_WHOLE}|{_PEM_CUT_SHORT})", _has_key_material),
+    Detector(
+        "secret", "PRIVATE KEY", f"{_PEM_BEGIN}(?:{_PEM_WHOLE}|{_PEM_CUT_SHORT})", _has_key_material, lead=32
+    ),
     Detector(
         "secret",
         "(?i:bearer) +[A-Za-z0-9._~+/|-]{12}",
@@ -73,8 +76,8 @@ DETECTORS = (
     ),
     Detector(
         "secret",
-        r"""(?i:authorization[ \\"':=]+(?:basic|token) )""",
-        r"""(?i:authorization[ \\"':=]++(?:basic|token)) ++([A-Za-z0-9+/_-]{8,}=*)""",
+        rf"(?i:authorization{_TO_SCHEME}+(?:basic|token) )",
+        rf"(?i:authorization{_TO_SCHEME}++(?:basic|token)) ++([A-Za-z0-9+/_-]{{8,}}=*)",
         _is_credential,
     ),
     # A password in a URL. It may hold an "@" itself, so the last one ends it.
