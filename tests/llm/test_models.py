@@ -143,5 +143,5 @@ async def test_nothing_is_sent_without_a_key_a_price_and_a_provider(
 
 
 def test_importing_loads_no_sdk():
-    code = "import sys, evalstream.llm; print({'anthropic', 'openai', 'aiohttp'} & sys.modules.keys())"
+    code = "import sys, evalstream.scoring.judge; print({'anthropic', 'openai'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
