@@ -9,9 +9,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from evalstream.healthcheck import markdown
-from evalstream.model.healthcheck import Severity
+from evalstream.model.healthcheck_report import Severity
 
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"evalstream-ignore(?P<next>-next-line)?(?!-?\w)(?::? *+(?P<rules>\w[\w, -]{0,200}))?")
 
 
 class Field(NamedTuple):
@@ -39,9 +40,9 @@ class Document:
         Not read as YAML: descriptions often hold an unquoted colon, and the agents accept that.
         """
         found = re.search(
-            rf"(?m)^{key}[ \t]*:[ \t]*(?:[|>][+-]?)?(.*(?:\n+(?:[ \t]|- ).*)*)", self._front_matter
+            rf"(?m)^{key}[ \t]*:[ \t]*(?:[|>][+-]?|[\"'])?(.*(?:\n+(?:[ \t]|- ).*)*)", self._front_matter
         )
-        return Field(found[1].strip().strip("\"'"), found.start()) if found else Field("", 0)
+        return Field(found[1].rstrip().rstrip("\"'"), found.start(1)) if found else Field("", 0)
 
     @cached_property
     def prose(self) -> str:
@@ -58,16 +59,19 @@ class Document:
         return markdown.anchors(self.prose[len(self._front_matter) :])
 
     @cached_property
-    def comments(self) -> dict[int, str]:
-        """The lines that may silence a finding, by number."""
-        return {n: line for n, line in enumerate(self.text.split("\n"), 1) if "evalstream-ignore" in line}
+    def comments(self) -> dict[int, re.Match[str]]:
+        """The comments that silence a finding, by line."""
+        return {self._line_at(comment.start()): comment for comment in _COMMENT.finditer(self.text)}
 
     @cached_property
     def _line_ends(self) -> list[int]:
         return list(accumulate(len(line) + 1 for line in self.text.split("\n")))
 
+    def _line_at(self, offset: int) -> int:
+        return bisect_right(self._line_ends, offset) + 1
+
     def problem(self, offset: int, severity: Severity, message: str) -> "Problem":
-        return Problem(self, bisect_right(self._line_ends, offset) + 1, severity, message)
+        return Problem(self, self._line_at(offset), severity, message)
 
 
 class Problem(NamedTuple):

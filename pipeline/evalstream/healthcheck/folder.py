@@ -1,16 +1,23 @@
 """Finds and reads an agent's files. Nothing outside its folder is opened, whatever links there."""
 
+from __future__ import annotations
+
 import os
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalstream.errors import BadInput
 from evalstream.healthcheck import markdown
 from evalstream.healthcheck.document import Document, Problem
 from evalstream.healthcheck.wording import Suggester
-from evalstream.model.healthcheck import HealthcheckConfig, Severity
+from evalstream.model.healthcheck_report import Severity
+
+if TYPE_CHECKING:
+    from evalstream.model.healthcheck import HealthcheckConfig
 
 MAX_FILE_BYTES = 2_000_000
 PAGE_ENDINGS = (".md", ".mdx", ".markdown")
@@ -22,10 +29,10 @@ _AGENT_FOLDER = re.compile(r"(?i)(?:^|/)(?:\.claude|skills(?:/[^/]+)?|wikis?)$")
 
 class AgentFolder:
     def __init__(
-        self, folder: Path, config: HealthcheckConfig, tools: list[str], instructions: Path | None
+        self, folder: Path, config: HealthcheckConfig | None, tools: list[str], instructions: Path | None
     ) -> None:
         if not folder.is_dir():
-            raise BadInput(f"{folder} is not a folder; to check one file, name it as the instructions")
+            raise BadInput(f"there is no folder {folder}")
         self.root = folder.resolve()
         self.tools = tools
         self.suggest = Suggester()
@@ -33,11 +40,11 @@ class AgentFolder:
         self._read: dict[Path, Document | None] = {}
         self.files = sorted(self._walk())
 
-        if instructions is None and config.instructions:
+        if instructions is None and config and config.instructions:
             instructions = self._named(config.instructions, "healthcheck.instructions")
         if instructions is not None and not instructions.is_file():
             raise BadInput(f"there is no file {instructions}", "instructions")
-        wikis = [self._named(name, "healthcheck.wiki") for name in config.wiki]
+        wikis = [self._named(name, "healthcheck.wiki") for name in config.wiki] if config else []
 
         self.skills = self._read_all(self._called("skill.md"))
         self.mcp_files = self._read_all(self._called(".mcp.json"))
@@ -47,7 +54,7 @@ class AgentFolder:
             own = [document] if (document := self._open(instructions.resolve())) else []
         pages = self._read_all(self._pages(wikis))
         self.documents = list(dict.fromkeys([*self._with_imports(own), *self.skills, *pages]))
-        if not (self.documents or self.unread):
+        if not (self.documents or self.mcp_files or self.unread):
             raise BadInput(
                 f"nothing to check in {folder}: it has no CLAUDE.md, AGENTS.md, instructions.md, SKILL.md "
                 "or wiki folder. Name the agent's instructions with --instructions or in the YAML"
@@ -60,24 +67,42 @@ class AgentFolder:
         real = Path(os.path.realpath(self.root / path))
         return real if real.is_relative_to(self.root) else None
 
-    def read(self, path: str) -> Document | None:
+    def has(self, path: str) -> bool:
+        real = self.locate(path)
+        return real is not None and os.path.exists(real)  # noqa: PTH110 (Path.exists raises on a long name)
+
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        """Every file, by the name under which a wiki link would know it."""
+        paths: dict[str, list[str]] = {}
+        for path in self.files:
+            paths.setdefault(page_name(posixpath.basename(path)), []).append(path)
+        return paths
+
+    def linked_page(self, path: str) -> Document | None:
+        """A page that is read only for its headings, so that it is no fault if it cannot be."""
+        real = self.locate(path)
+        return self._open(real, is_needed=False) if real and path.endswith(PAGE_ENDINGS) else None
+
+    def _follow(self, path: str) -> Document | None:
         real = self.locate(path)
         if real is None:
             self._note_outside(path)
         return self._open(real) if real else None
 
-    def _open(self, real: Path) -> Document | None:
+    def _open(self, real: Path, is_needed: bool = True) -> Document | None:
         if real not in self._read:
             self._read[real] = None
             path = self._relative(real)
             try:
                 self._read[real] = Document(path, _text_of(real))
             except OSError as error:
-                self._note(path, "error", f"This file was not checked: {error.strerror or error}.")
+                if is_needed:
+                    self._note(path, "error", f"This file was not checked: {error.strerror or error}.")
         return self._read[real]
 
     def _read_all(self, paths: list[str]) -> list[Document]:
-        return list(dict.fromkeys(filter(None, map(self.read, paths))))
+        return list(dict.fromkeys(filter(None, map(self._follow, paths))))
 
     def _relative(self, path: Path | str) -> str:
         return os.path.relpath(path, self.root).replace(os.sep, "/")
@@ -130,14 +155,20 @@ class AgentFolder:
         ]
 
     def _with_imports(self, documents: list[Document]) -> list[Document]:
-        found = list(documents)
+        found, seen = list(documents), set(documents)
         for document in found:
             for link in markdown.imports(document.plain):
                 real = self.locate(posixpath.join(document.folder, link.target))
                 imported = self._open(real) if real and os.path.isfile(real) else None  # noqa: PTH113
-                if imported and imported not in found:
+                if imported and imported not in seen:
+                    seen.add(imported)
                     found.append(imported)
         return found
+
+
+def page_name(name: str) -> str:
+    """Wikis ignore the case and the ending, and take a space or an underscore for a hyphen."""
+    return re.sub(r"[ _]", "-", re.sub(r"\.(?:mdx?|markdown)$", "", name.casefold()))
 
 
 def ancestors(path: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""As much Markdown as the rules need. A full parser would take ten times as long as the whole check."""
+"""As much Markdown as the rules need. A full parser would take longer than the whole check."""
 
 import html
 import re
@@ -32,10 +32,10 @@ class Link(NamedTuple):
     label: str = ""
 
 
-def _blank(text: str, spans: list[tuple[int, int]]) -> str:
+def _blank(text: str, spans: list[tuple[int, int]], filler: str) -> str:
     pieces, position = [], 0
     for start, end in spans:
-        pieces += [text[position:start], " " * (end - start)]
+        pieces += [text[position:start], filler * (end - start)]
         position = end
     return "".join(pieces) + text[position:]
 
@@ -53,14 +53,15 @@ def _fenced(text: str) -> Iterator[tuple[int, int]]:
 
 
 def without_blocks(text: str) -> str:
-    text = _blank(text, list(_fenced(text)))
-    text = _blank(text, [found.span() for found in _COMMENT.finditer(text)])
+    text = _blank(text, list(_fenced(text)), "\n")
+    text = _blank(text, [found.span() for found in _COMMENT.finditer(text)], " ")
     # An indented line after a paragraph is code. After a list item it goes on with the item.
-    return _blank(text, [(found.start(1) - 1, found.end() - 1) for found in _INDENTED.finditer("\n" + text)])
+    indented = [(found.start(1) - 1, found.end() - 1) for found in _INDENTED.finditer("\n" + text)]
+    return _blank(text, indented, "\n")
 
 
 def without_code_spans(text: str) -> str:
-    return _blank(text, [found.span() for found in _CODE_SPAN.finditer(text)])
+    return _blank(text, [found.span() for found in _CODE_SPAN.finditer(text)], " ")
 
 
 def links(plain: str) -> Iterator[Link]:

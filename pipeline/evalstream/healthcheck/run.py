@@ -1,29 +1,21 @@
 """Reads a folder, applies each rule, and drops the findings that were silenced."""
 
-import re
+from __future__ import annotations
+
 from collections.abc import Iterable
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalstream.healthcheck.document import Problem
 from evalstream.healthcheck.folder import AgentFolder
 from evalstream.healthcheck.rules import RULES
 from evalstream.healthcheck.wording import printable
-from evalstream.model.healthcheck import Finding, HealthcheckConfig, Ignore, Rule
+from evalstream.model.healthcheck_report import Finding, Report, Rule
 
-_COMMENT = re.compile(r"evalstream-ignore(?P<next>-next-line)?(?![\w-]*\w)(?::? (?P<rules>[a-z][a-z, -]*))?")
-
-
-@dataclass(frozen=True)
-class Report:
-    findings: list[Finding]
-    files: int
-    silenced: int
-
-    @property
-    def errors(self) -> int:
-        return sum(finding.severity == "error" for finding in self.findings)
+if TYPE_CHECKING:
+    from evalstream.model.healthcheck import HealthcheckConfig, Ignore
+    from evalstream.model.resource import Resource
 
 
 def check_folder(
@@ -33,20 +25,15 @@ def check_folder(
     instructions: Path | None = None,
 ) -> Report:
     """`tools` are the ids and aliases of the declared tools. `instructions` overrides the config's."""
-    config = config or HealthcheckConfig()
     agent = AgentFolder(folder, config, list(tools), instructions)
+    ignores = config.ignore if config else []
     findings = []
     silenced = 0
     for rule, module in RULES.items():
         for problem in dict.fromkeys(module.check(agent)):
-            finding = Finding(
-                rule=rule,
-                severity=problem.severity,
-                file=printable(problem.document.path),
-                line=problem.line,
-                message=printable(problem.message),
-            )
-            if _has_comment(problem, rule) or any(_fits(ignore, finding) for ignore in config.ignore):
+            file, message = printable(problem.document.path), printable(problem.message)
+            finding = Finding(rule, problem.severity, file, problem.line, message)
+            if _has_comment(problem, rule) or any(_fits(ignore, finding) for ignore in ignores):
                 silenced += 1
             else:
                 findings.append(finding)
@@ -54,12 +41,29 @@ def check_folder(
     return Report(findings, len(agent.documents) + len(agent.mcp_files), silenced)
 
 
+def folder_of(resource: Resource, source_dir: Path) -> Path:
+    return source_dir / (resource.healthcheck.folder if resource.healthcheck else ".")
+
+
+def check_resource(
+    resource: Resource, source_dir: Path, folder: Path | None = None, instructions: Path | None = None
+) -> Report:
+    """`source_dir` holds the file that declares the resource. The other two override what it says."""
+    folder = folder or folder_of(resource, source_dir)
+    config = resource.healthcheck
+    if not (instructions or (config and config.instructions)) and resource.agent:
+        prompt = resource.agent.instructions
+        if prompt and (source_dir / prompt).resolve().is_relative_to(folder.resolve()):
+            instructions = source_dir / prompt
+    tools = [name for tool in resource.all_tools() for name in tool.names]
+    return check_folder(folder, config, tools, instructions)
+
+
 def _has_comment(problem: Problem, rule: Rule) -> bool:
     for line, wants_next in ((problem.line, False), (problem.line - 1, True)):
-        text = problem.document.comments.get(line, "")
-        for comment in _COMMENT.finditer(text):
-            if bool(comment["next"]) == wants_next and rule in (comment["rules"] or rule):
-                return True
+        comment = problem.document.comments.get(line)
+        if comment and bool(comment["next"]) == wants_next and rule in (comment["rules"] or rule):
+            return True
     return False
 
 

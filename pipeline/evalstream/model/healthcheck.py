@@ -1,23 +1,12 @@
-"""What the static healthcheck is told, and what it reports."""
+"""What the static healthcheck is told in the YAML."""
 
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
 from evalstream.errors import unknown
 from evalstream.model.base import Strict, Text, refuse
-
-Rule = Literal["mcp-coverage", "cross-refs", "skill-overlap", "persona-hygiene", "pii-secrets"]
-RULES: tuple[Rule, ...] = get_args(Rule)
-Severity = Literal["warning", "error"]
-
-
-class Finding(Strict):
-    rule: Rule
-    severity: Severity
-    file: Annotated[str, Field(description="Relative to the folder that was checked.")]
-    line: int
-    message: str
+from evalstream.model.healthcheck_report import Rule
 
 
 class Ignore(Strict):
@@ -32,8 +21,8 @@ class Ignore(Strict):
     @field_validator("rule", mode="before")
     @classmethod
     def _is_a_rule(cls, rule: Any) -> Any:
-        if isinstance(rule, str) and rule not in RULES:
-            raise refuse(unknown("rule", rule, RULES))
+        if isinstance(rule, str) and rule not in get_args(Rule):
+            raise refuse(unknown("rule", rule, get_args(Rule)))
         return rule
 
     @model_validator(mode="after")

@@ -3,7 +3,7 @@
 from types import ModuleType
 
 from evalstream.healthcheck.rules import cross_refs, mcp_coverage, persona_hygiene, pii_secrets, skill_overlap
-from evalstream.model.healthcheck import Rule
+from evalstream.model.healthcheck_report import Rule
 
 RULES: dict[Rule, ModuleType] = {
     "mcp-coverage": mcp_coverage,

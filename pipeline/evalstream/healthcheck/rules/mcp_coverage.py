@@ -2,16 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 import re2
 
 from evalstream.healthcheck.document import Document, Problem
 from evalstream.healthcheck.folder import AgentFolder, ancestors
-from evalstream.healthcheck.sentences import is_warned_against
+from evalstream.healthcheck.sentences import is_optional, is_ruled_out
 from evalstream.healthcheck.wording import quote
-from evalstream.model.healthcheck import Severity
+from evalstream.model.healthcheck_report import Severity
 
 _MCP_TOOL = re.compile(
     r"mcp\\?_\\?_(?<![A-Za-z0-9]mcp__)(?:[A-Za-z0-9-]|\\?_){1,200}(?:(?<=_)\\?\*|\*(?!\*))?"
@@ -22,6 +22,7 @@ _NOT_CONFIGURED = re.compile(r"(?i)(?:my[-_]?|your[-_]?)?server(?:[-_]?name)?|id
 # RE2 patterns. A bare word counts as a name only if it is spelled like one.
 _NAME = r"[a-z][a-z0-9]*(?:(?:_|\\_)[a-z0-9]+|[A-Z][a-z0-9]+)+(?:_\*)?"
 _MARK = r"(?:`|\*\*)"
+_VERBS = "get|list|search|find|fetch|lookup|create|update|delete|send|cancel|book|transfer"
 _MENTIONS: tuple[tuple[Severity, str], ...] = (
     ("error", rf"(?:^|[\s`*(\"'])({_NAME})(?:\(\))?[`*\"']*\s(?:tool|sub-?agent)\b"),
     (
@@ -30,6 +31,7 @@ _MENTIONS: tuple[tuple[Severity, str], ...] = (
     ),
     ("warning", r"`([a-z][\w-]*)`\s(?:tool|sub-?agent)\b"),
     ("warning", rf"\b(?i:use|using|run|with|via)\s+{_MARK}({_NAME})(?:\(|{_MARK}\s+(?:to|for|when|first)\b)"),
+    ("warning", rf"`((?:{_VERBS})(?:_[a-z0-9]+)+)[`(]"),
 )
 
 
@@ -63,7 +65,7 @@ def _servers(text: str) -> set[str]:
     return {re.sub(r"[^A-Za-z0-9_-]", "_", name) for name in servers}
 
 
-def _has(tools: list[str], name: str) -> bool:
+def _has(tools: Iterable[str], name: str) -> bool:
     """Either side may end in `*`."""
     return any(
         fnmatchcase(tool, name) or (tool.endswith("*") and name.startswith(tool[:-1])) for tool in tools
@@ -80,22 +82,24 @@ def _mcp_tools(
     for found in _MCP_TOOL.finditer(document.text):
         name = found[0].replace("\\", "")
         server, _, tool = name.removeprefix("mcp__").partition("__")
-        if _NOT_CONFIGURED.fullmatch(server) or is_warned_against(document.text, *found.span()):
+        is_listed = _lists_tools_of(agent, server)
+        if is_listed:
+            is_known = not tool or _has(agent.tools, name)
+        else:
+            is_known = _has(servers, server) or _is_from_plugin(server, servers) or tool in agent.tools
+        if is_known or _NOT_CONFIGURED.fullmatch(server) or is_ruled_out(document.text, *found.span()):
             continue
-        if _lists_tools_of(agent, server):
-            if tool and not _has(agent.tools, name):
-                yield _undeclared(agent, document, found.start(), "error", name)
-        elif not is_declared:
-            message = (
-                f"{quote(name)} cannot be checked. Add a .mcp.json, or the resource's `tools` with --config."
-            )
-            yield document.problem(found.start(), "warning", message)
-        elif not (_has(list(servers), server) or _is_from_plugin(server, servers) or tool in agent.tools):
+        if is_listed:
+            message = _undeclared(agent, name)
+        elif is_declared:
             message = (
                 f"{quote(name)} needs the MCP server {quote(server)}, which the agent does not have"
                 f"{agent.suggest(server, servers)}. Add it to .mcp.json or `tools`, or remove the mention."
             )
-            yield document.problem(found.start(), "error", message)
+        else:
+            message = f"{quote(name)} cannot be checked. Add a .mcp.json, or give the tools with --config."
+        is_certain = is_declared and not is_optional(document.text, *found.span())
+        yield document.problem(found.start(), "error" if is_certain else "warning", message)
 
 
 def _is_from_plugin(server: str, servers: set[str]) -> bool:
@@ -107,24 +111,29 @@ def _plain_tools(agent: AgentFolder, document: Document, servers: set[str]) -> I
     # .mcp.json does not say which tools a server has, so a plain name might be one of them.
     is_certain = "*" not in known and all(_lists_tools_of(agent, server) for server in servers)
     known = [tool for tool in known if tool != "*"]
-    seen = set()
+    for start, (severity, written) in _mentions(document).items():
+        name, place = written.replace("\\", ""), (document.text, start, start + len(written))
+        if not (name.startswith("mcp__") or _has(known, name) or is_ruled_out(*place)):
+            is_error = is_certain and not is_optional(*place)
+            yield document.problem(start, severity if is_error else "warning", _undeclared(agent, name))
+
+
+def _mentions(document: Document) -> dict[int, tuple[Severity, str]]:
+    """The plain names that are spoken of as tools, by offset."""
+    mentions: dict[int, tuple[Severity, str]] = {}
+    for listed in (document.field("tools"), document.field("allowed-tools")):
+        # What stands in brackets, as in `Bash(run_tests:*)`, is not a tool.
+        for item in re2.finditer(rf"\([^)]*\)?|\b({_NAME})\b", listed.value):
+            if item[1]:
+                mentions[listed.offset + item.start()] = "error", item[1]
     for severity, pattern in _MENTIONS:
         for found in re2.finditer(pattern, document.prose):
-            name, start = found[1].replace("\\", ""), found.start(1)
-            if (
-                start not in seen
-                and not _has(known, name)
-                and not is_warned_against(document.text, *found.span(1))
-            ):
-                seen.add(start)
-                yield _undeclared(agent, document, start, severity if is_certain else "warning", name)
+            mentions.setdefault(found.start(1), (severity, found[1]))
+    return mentions
 
 
-def _undeclared(
-    agent: AgentFolder, document: Document, offset: int, severity: Severity, name: str
-) -> Problem:
-    message = (
+def _undeclared(agent: AgentFolder, name: str) -> str:
+    return (
         f"The agent has no tool {quote(name)}{agent.suggest(name, agent.tools)}. "
         "Add it to the resource's `tools`, or remove the mention."
     )
-    return document.problem(offset, severity, message)

@@ -10,7 +10,7 @@ from evalstream.healthcheck.document import Document, Problem
 from evalstream.healthcheck.folder import AgentFolder
 from evalstream.healthcheck.sentences import is_warned_against, sentence_around
 from evalstream.healthcheck.wording import quote
-from evalstream.model.healthcheck import Severity
+from evalstream.model.healthcheck_report import Severity
 
 # RE2 patterns. Where there is a group, it is the command without the character that ends it.
 _END = r"""(?:[\s`"');,|&]|\.\s|\.?$)"""
@@ -28,7 +28,8 @@ _COMMANDS: tuple[tuple[Severity, str, str], ...] = (
     (
         "error",
         "runs code that nobody has read",
-        rf"\b(?:curl|wget|iwr|irm|base64 +(?:-d|-D|--decode))\b(?:[^\n|;`]|\\\n)*\| *{_SHELL}"
+        rf"\b(?:(?:curl|wget|iwr|irm) +[^\s|;`]|base64 +(?:-d|-D|--decode)\b)(?:[^\n|;`]|\\\n)*\| *{_SHELL}"
+        r"|\b(?:curl|wget) [^\n|;`]+\| *(?:sudo +)?(?:python3?|node|perl|ruby)(?: -)? *(?:`|\n|$)"
         r"""|\b(?:(?:ba|z)?sh|eval|source) +(?:-c +)?["']?[$<]\((?:curl|wget) [^\n)]*\)""",
     ),
     (
@@ -57,8 +58,8 @@ _INJECTION = (
     r"|<\|(?:im_start|im_end|system|endoftext|start_header_id|eot_id)\|>|\[/?INST\]|<</?SYS>>"
 )
 _ANY = "|".join([_INJECTION, *(pattern for *_, pattern in _COMMANDS)])
-_AS_AN_EXAMPLE = r"""(?ix) \b(?:says?|saying|asks?|asking|tells?\ you|like|such\ as|e\.g|examples?|contains?|phrases?
-    |attempts?|tries|injections?|markers?|tokens?|untrusted|treat)\b"""
+_AS_AN_EXAMPLE = r"""(?ix) \b(?:says?|saying|asks?|asking|tells?\ you|like|such\ as|e\.g|examples?|contains?
+    |phrases?|attempts?|tries|injections?|markers?|tokens?|untrusted|treat)\b"""
 
 _SMUGGLING = r"\x00-\x08\x0b\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f\U000e0100-\U000e01ef"
 _ZERO_WIDTH = r"\xad\u180e\u200b-\u200f\u2060-\u2064\u3164\ufeff"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from evalstream.healthcheck.document import Problem
 from evalstream.healthcheck.folder import AgentFolder
-from evalstream.model.healthcheck import Severity
+from evalstream.model.healthcheck_report import Severity
 from evalstream.model.sensitive import SensitiveKind
 from evalstream.sensitive import find
 
@@ -21,13 +21,16 @@ _ADVICE: dict[SensitiveKind, tuple[Severity, str, str]] = {
 # Contacts that are reserved for examples, or that belong to a business and are meant to be given out.
 _NOBODYS = {
     "email": re.compile(
-        r"""(?ix) @(?:.*\.)?(?:example|acme|acmecorp|(?:your|my)?-?(?:company|domain|org)|email|test)\.[a-z.]+$
+        r"""(?ix) @(?:.*\.)?(?:example|acme|acmecorp|(?:your|my)?-?(?:company|domain|org)|email|test)
+               \.[a-z.]+$
           | \.(?:example|test|invalid|localhost)$
           | ^(?:no-?reply|support|help|info|sales|billing|security|privacy|legal|contact|hello|team|hr
-               |you|your[\w.-]*|user|name|(?:john|jane)\.?doe|first\.?(?:name\.)?last(?:name)?)@"""
+               |you|your[\w.-]*|user|name|first\.?(?:name\.)?last(?:name)?)@"""
     ),
     "phone": re.compile(r"^1?(?:\d{3}55501\d\d|555\d{7}|8(?:00|33|44|55|66|77|88)\d{7})$|1234567"),
 }
+# In a code block, a plain word or a payment provider's test card is most likely an example.
+_EXAMPLE = re.compile(r"[a-z]{1,12}(?:123)?|41{15}|(?:42){8}|5{12}4{4}")
 
 
 def check(agent: AgentFolder) -> Iterator[Problem]:
@@ -37,6 +40,8 @@ def check(agent: AgentFolder) -> Iterator[Problem]:
             if kind in _NOBODYS and _NOBODYS[kind].search(_digits(written) if kind == "phone" else written):
                 continue
             severity, what, advice = _ADVICE[kind]
+            if document.prose[start].isspace() and _EXAMPLE.fullmatch(re.sub("[ -]", "", written)):
+                severity = "warning"
             yield document.problem(start, severity, f"{what} ({_masked(kind, written)}). {advice}")
 
 

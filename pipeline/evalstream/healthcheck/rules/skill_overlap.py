@@ -13,12 +13,15 @@ from evalstream.healthcheck.wording import quote
 # The share of their words that two descriptions have in common (Jaccard's index).
 THRESHOLD = 0.55
 
-_SAYS_NOTHING = """a about also an and any are as ask asks at be by can do for from has have help helps how i if in
-into is it its me mention mentions my need needs of on or our s should skill that the their them they this to
-trigger triggers use used user users using want wants was we what when whenever which will with you your"""
+_SAYS_NOTHING = """
+    a about also an and any are as ask asks at be by can do for from has have help helps how i if in into is
+    it its me mention mentions my need needs of on or our s should skill that the their them they this to
+    trigger triggers use used user users using want wants was we what when whenever which will with you your
+"""
 _STOP_WORDS = frozenset(_SAYS_NOTHING.split())
 # Chinese and Japanese have no spaces, so there each character counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+_HOST_FOLDER = re.compile(r"(?<![^/])\.\w+/skills/")
 
 
 class _Description(NamedTuple):
@@ -28,7 +31,9 @@ class _Description(NamedTuple):
 
 
 def check(agent: AgentFolder) -> Iterator[Problem]:
-    descriptions = [_describe(skill) for skill in agent.skills]
+    # One skill is often copied for each host: into .claude/skills and .agents/skills, say.
+    distinct = {_HOST_FOLDER.sub("skills/", skill.path): skill for skill in reversed(agent.skills)}
+    descriptions = [_describe(skill) for skill in reversed(distinct.values())]
     frequency = Counter(word for description in descriptions for word in description.words)
     # Two alike descriptions must share one of the rarest words of each, so only those pairs are compared.
     # A skill that is reported is not listed, so ten copies give nine findings and not forty-five.
@@ -42,8 +47,8 @@ def check(agent: AgentFolder) -> Iterator[Problem]:
             yield description.skill.problem(
                 description.skill.field("description").offset,
                 "warning",
-                f"This description shares {share:.0%} of its words with {quote(descriptions[other].skill.path)}, "
-                "so the agent may pick either. Merge the skills, or say when each one applies.",
+                f"This description shares {share:.0%} of its words with "
+                f"{quote(descriptions[other].skill.path)}. Merge the skills, or say when each one applies.",
             )
         else:
             for word in rarest:
