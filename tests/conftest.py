@@ -29,6 +29,23 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """The one broker of the run: see tests/support/kafka.py."""
+    from tests.support.kafka import running_cluster
+
+    with running_cluster(tmp_path_factory.mktemp("kafka")) as cluster:
+        yield cluster
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With `--dist loadgroup` one process gets every test that needs the broker, so only one starts."""
+    for item in items:
+        if "kafka" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("kafka"))
+
+
 @pytest.fixture
 def model_server(monkeypatch):
     """A scripted model that both SDKs, in this process and its children, are pointed at."""

@@ -75,7 +75,7 @@ class Broker:
         self.addresses = {name: f"127.0.0.1:{port}" for name, port in zip(names, ports, strict=True)}
         self.address = self.addresses["PLAINTEXT"]
         self._secure = secure
-        self._process: subprocess.Popen[bytes] | None = None
+        self.process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> "Broker":
         self.start()
@@ -90,7 +90,7 @@ class Broker:
         output = self.folder / "kafka.out"
         with output.open("wb") as file:
             # In its own session, so that Ctrl-C stops the broker's clients first.
-            self._process = subprocess.Popen(
+            self.process = subprocess.Popen(
                 _java("kafka.Kafka", "server.properties"),
                 cwd=self.folder,
                 stdout=file,
@@ -100,7 +100,7 @@ class Broker:
         try:
             deadline = time.monotonic() + 180
             while b"Kafka Server started" not in output.read_bytes():
-                if self._process.poll() is not None or time.monotonic() > deadline:
+                if self.process.poll() is not None or time.monotonic() > deadline:
                     raise BrokerError(f"Kafka did not start:\n{output.read_text()[-3000:]}")
                 time.sleep(0.1)
         except BaseException:
@@ -108,10 +108,10 @@ class Broker:
             raise
 
     def stop(self, kill: bool = False) -> None:
-        if self._process:
-            self._process.send_signal(signal.SIGKILL if kill else signal.SIGTERM)
-            self._process.wait()
-            self._process = None
+        if self.process:
+            self.process.send_signal(signal.SIGKILL if kill else signal.SIGTERM)
+            self.process.wait()
+            self.process = None
 
     def create_topic(self, name: str, partitions: int = 4) -> None:
         options = ["--bootstrap-server", self.address, "--topic", name, "--partitions", str(partitions)]
@@ -139,6 +139,8 @@ class Broker:
             "transaction.state.log.min.isr": 1,
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
+            # A node that was killed may start again only when its old session has ended.
+            "broker.session.timeout.ms": 5000,
             "broker.heartbeat.interval.ms": 500,
             **(self._secure_properties() if self._secure else {}),
         }

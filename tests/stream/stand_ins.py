@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import msgspec
+from prometheus_client import REGISTRY
 
 from evalstream.model.run import ConversationKey
 from evalstream.settings import Settings
@@ -38,6 +39,7 @@ class Sampler:
 
     def process(self, records):
         self.calls.append(records)
+        self.thread = threading.current_thread()
         self.go.wait(120)
         if self.error:
             raise self.error
@@ -47,12 +49,13 @@ class Sampler:
 
 
 class Judging:
-    """A conversation whose id starts with "slow" waits until `go` is set."""
+    """A conversation whose id starts with "slow" waits until `go` is set. Each of `errors` is raised once."""
 
     def __init__(self):
         self.finished = []
         self.running = []
         self.cancelled = []
+        self.errors = []
         self.go = asyncio.Event()
 
     async def __aenter__(self):
@@ -62,6 +65,8 @@ class Judging:
         pass
 
     async def handle(self, key):
+        if self.errors:
+            raise self.errors.pop()
         name = key.conversation_id
         self.running.append(name)
         try:
@@ -98,7 +103,20 @@ class Runtime:
                 self.sampler.go.set()
 
 
-async def until(condition, seconds=120):
+def sample_offsets(kafka, settings):
+    return kafka.offsets(f"{settings['kafka_group']}-sample", settings["kafka_topic"])
+
+
+def judge_offsets(kafka, settings):
+    return kafka.offsets(f"{settings['kafka_group']}-judge", settings["kafka_judge_topic"])
+
+
+def shown_lag(stage):
+    labels = [{"stage": stage, "partition": str(partition)} for partition in range(4)]
+    return [REGISTRY.get_sample_value("evalstream_consumer_lag", each) for each in labels]
+
+
+async def until(condition, seconds=60):
     """The condition may block, so it runs in a thread."""
     deadline = time.monotonic() + seconds
     while not await asyncio.to_thread(condition):

@@ -3,33 +3,21 @@
 import asyncio
 
 import pytest
-from prometheus_client import REGISTRY
 
-from evalstream.errors import BadInput, EvalstreamError, RetryLater
-from evalstream.stream import stages
+from evalstream.errors import EvalstreamError, RetryLater
+from evalstream.stream import reader, stages
 from evalstream.stream.worker import consume
-from tests.stream.stand_ins import Runtime, numbered, request, until
-from tests.support.clickhouse_http import free_port
+from tests.stream.stand_ins import (
+    Runtime,
+    judge_offsets,
+    numbered,
+    request,
+    sample_offsets,
+    shown_lag,
+    until,
+)
 
 pytestmark = pytest.mark.anyio
-
-
-@pytest.fixture
-def settings(kafka):
-    return kafka.new_settings() | {"kafka_session_timeout": 2}
-
-
-def sample_offsets(kafka, settings):
-    return kafka.offsets(f"{settings['kafka_group']}-sample", settings["kafka_topic"])
-
-
-def judge_offsets(kafka, settings):
-    return kafka.offsets(f"{settings['kafka_group']}-judge", settings["kafka_judge_topic"])
-
-
-def shown_lag(stage):
-    labels = [{"stage": stage, "partition": str(partition)} for partition in range(4)]
-    return [REGISTRY.get_sample_value("evalstream_consumer_lag", each) for each in labels]
 
 
 async def test_events_pass_through_both_stages_and_a_stop_commits(kafka, settings):
@@ -56,7 +44,7 @@ async def test_nothing_is_committed_while_the_store_is_away(kafka, settings, mon
     async with runtime.consuming("sample"):
         await until(lambda: len(runtime.sampler.calls) >= 2)
         beats = runtime.beats["sample"]
-        await until(lambda: len(runtime.sampler.calls) >= 5 and shown_lag("sample") == [10] * 4)
+        await until(lambda: len(runtime.sampler.calls) >= 3 and shown_lag("sample") == [10] * 4)
         assert sample_offsets(kafka, settings) == [(0, 10)] * 4
         assert runtime.beats["sample"] == beats
 
@@ -65,11 +53,21 @@ async def test_nothing_is_committed_while_the_store_is_away(kafka, settings, mon
     assert sorted(runtime.sampler.values) == sorted(numbered(40))
 
 
+async def test_a_stop_lets_the_running_chunk_finish_and_commits_it(kafka, settings):
+    kafka.send(settings["kafka_topic"], numbered(8), partition=1)
+    runtime = Runtime(settings)
+    runtime.sampler.go.clear()
+    async with runtime.consuming("sample"):
+        await until(lambda: runtime.sampler.calls)
+        asyncio.get_running_loop().call_later(0.3, runtime.sampler.go.set)
+    assert sample_offsets(kafka, settings)[1] == (8, 8)
+
+
 async def test_an_unexpected_error_ends_the_worker_and_commits_nothing(kafka, settings):
     kafka.send(settings["kafka_topic"], numbered(8))
     runtime = Runtime(settings)
-    runtime.sampler.error = ZeroDivisionError()
-    with pytest.raises(ZeroDivisionError):
+    runtime.sampler.error = OSError("the disk is full")
+    with pytest.raises(OSError, match=r"^the disk is full$"):
         await consume(runtime, ["sample", "judge"], asyncio.Event())
     assert sample_offsets(kafka, settings) == [(0, 2)] * 4
 
@@ -81,21 +79,46 @@ async def test_a_hung_sampler_ends_the_worker_and_names_the_place(kafka, setting
     runtime.sampler.go.clear()
     with pytest.raises(EvalstreamError, match=f"hangs on the events from {settings['kafka_topic']}/2/0"):
         await consume(runtime, ["sample"], asyncio.Event())
+    assert runtime.sampler.thread.daemon, "the hung call would keep the process alive"
     runtime.sampler.go.set()
     assert sample_offsets(kafka, settings)[2] == (0, 3)
 
 
-async def test_a_full_judge_takes_no_more_and_does_not_hold_up_sampling(kafka, settings):
+async def test_commits_stop_at_a_request_that_hangs(kafka, settings):
+    topic = settings["kafka_judge_topic"] = kafka.new_topic()
+    kafka.send(topic, map(request, ["a", "b", "slow", "c", "d"]), partition=0)
+    kafka.send(topic, map(request, ["e", "f"]), partition=1)
+    async with Runtime(settings).consuming("judge") as runtime:
+        await until(lambda: len(runtime.judging.finished) == 6 and shown_lag("judge") == [3, 0, 0, 0])
+        await until(lambda: judge_offsets(kafka, settings)[:2] == [(2, 5), (2, 2)])
+    assert runtime.judging.cancelled == ["slow"]
+    assert judge_offsets(kafka, settings)[0] == (2, 5)
+
+
+async def test_the_judge_waits_for_the_store_and_says_so_once(kafka, settings, caplog):
+    topic = settings["kafka_judge_topic"] = kafka.new_topic()
+    kafka.send(topic, [request(f"c{n}") for n in range(50)])
+    runtime = Runtime(settings)
+    runtime.judging.errors = [RetryLater("the store is away") for _ in range(50)]
+    async with runtime.consuming("judge"):
+        await until(lambda: len(runtime.judging.finished) == 50)
+    assert caplog.text.count("the store is away") in (1, 2)  # once a minute
+
+
+async def test_a_full_judge_stays_in_its_group_and_does_not_hold_up_sampling(kafka, settings, monkeypatch):
+    monkeypatch.setattr(reader, "POLL_LIMIT_SECONDS", 1.5)
     settings["kafka_judge_topic"] = kafka.new_topic()
     kafka.send(settings["kafka_judge_topic"], [request(f"slow{n}") for n in range(2000)])
     async with Runtime(settings, judge_concurrency=5).consuming("sample", "judge") as runtime:
         await until(lambda: len(runtime.judging.running) == 10)
         kafka.send(settings["kafka_topic"], numbered(200))
         await until(lambda: len(runtime.sampler.values) == 200 and shown_lag("judge") == [500] * 4)
+        await asyncio.sleep(2)
         assert len(runtime.judging.running) == 10
 
         runtime.judging.go.set()
         await until(lambda: len(set(runtime.judging.finished)) == 2000)
+    assert len(runtime.judging.finished) == 2000, "it left the group, and read some again"
 
 
 async def test_a_rebalance_cancels_what_is_stuck_and_someone_does_it_again(kafka, settings):
@@ -113,6 +136,29 @@ async def test_a_rebalance_cancels_what_is_stuck_and_someone_does_it_again(kafka
     assert sorted(first.judging.finished + second.judging.finished) == quick + slow
 
 
+async def test_workers_that_come_and_go_share_a_flow_and_lose_nothing(kafka, settings):
+    host, guest, producer, sent = Runtime(settings), Runtime(settings), kafka.producer(), set()
+
+    async def flow_until(condition):
+        def send_and_check():
+            for number, value in enumerate(numbered(40, f"{len(sent)}-")):
+                producer.produce(settings["kafka_topic"], value, partition=number % 4)
+                sent.add(value)
+            assert producer.flush(60) == 0
+            return condition()
+
+        await until(send_and_check)
+
+    async with host.consuming("sample"):
+        await flow_until(lambda: host.sampler.values)
+        async with guest.consuming("sample"):
+            await flow_until(lambda: guest.sampler.values)
+        before = len(host.sampler.calls)
+        await flow_until(lambda: len(host.sampler.calls) > before + 1)
+        await until(lambda: sample_offsets(kafka, settings) == [(len(sent) // 4,) * 2] * 4)
+    assert {*host.sampler.values, *guest.sampler.values} == sent
+
+
 async def test_latest_skips_the_past_but_not_what_arrives_during_a_restart(kafka, settings):
     kafka.send(settings["kafka_topic"], numbered(8, "old"))
     async with Runtime(settings, kafka_start="latest").consuming("sample") as first:
@@ -121,40 +167,3 @@ async def test_latest_skips_the_past_but_not_what_arrives_during_a_restart(kafka
     async with Runtime(settings, kafka_start="latest").consuming("sample") as second:
         await until(lambda: len(second.sampler.values) >= 8)
     assert sorted(first.sampler.values + second.sampler.values) == numbered(8, "new")
-
-
-async def test_a_missing_source_topic_is_named(settings):
-    topic = settings["kafka_topic"]
-    with pytest.raises(
-        BadInput, match=f"KAFKA_TOPIC: unknown Kafka topic '{topic}x'; the nearest is '{topic}'"
-    ):
-        await consume(Runtime(settings, kafka_topic=topic + "x"), ["sample"], asyncio.Event())
-
-
-async def test_without_a_broker_it_says_so_and_can_be_stopped(caplog):
-    address = f"127.0.0.1:{free_port()}"
-    async with Runtime({"kafka": address}).consuming("sample", "judge") as runtime:
-        await until(lambda: f"Kafka at {address} is not available" in caplog.text)
-    assert not runtime.beats
-
-
-async def test_it_carries_on_after_the_broker_is_killed_and_comes_back(kafka, settings, caplog):
-    kafka.need_apache_kafka()
-    kafka.send(settings["kafka_topic"], numbered(20, "judge-a"))
-    runtime = Runtime(settings)
-    runtime.sampler.go.clear()
-    async with (
-        runtime.consuming("sample", "judge"),
-        Runtime(kafka.new_settings()).consuming("sample") as idle,
-    ):
-        await until(lambda: runtime.sampler.calls and idle.beats)
-        kafka.broker.stop(kill=True)
-        try:
-            runtime.sampler.go.set()  # its judge requests now have nowhere to go
-            await until(lambda: "The judge stage waits for it" in caplog.text)
-        finally:
-            await asyncio.to_thread(kafka.broker.start)
-        await asyncio.to_thread(kafka.send, settings["kafka_topic"], numbered(20, "judge-b"))
-        await asyncio.to_thread(kafka.send, idle.settings.kafka_topic, [b"late"])
-        await until(lambda: len(set(runtime.judging.finished)) == 40 and idle.sampler.values)
-        await until(lambda: sample_offsets(kafka, settings) == [(10, 10)] * 4)

@@ -1,7 +1,9 @@
-"""The `kafka` fixture: Apache Kafka, or librdkafka's mock cluster where there is no Java or Maven."""
+"""Behind the `kafka` fixture: Apache Kafka, or librdkafka's mock cluster where there is no Java or Maven."""
 
 import os
+import signal
 import warnings
+from contextlib import contextmanager
 from uuid import uuid4
 
 import pytest
@@ -24,6 +26,15 @@ class Cluster:
     def need_apache_kafka(self):
         if not self.broker:
             pytest.skip("the mock cluster cannot do this: it needs Apache Kafka (Java 17 and Maven)")
+
+    @contextmanager
+    def frozen(self):
+        """Connections stay open and nothing answers, as when a network drops packets."""
+        self.broker.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.broker.process.send_signal(signal.SIGCONT)
 
     def new_topic(self, partitions=4, **config):
         """The mock cluster makes a topic when it is first named, always with four partitions."""
@@ -49,16 +60,29 @@ class Cluster:
     def producer(self, **options):
         return Producer(self.options | {"message.max.bytes": 12 << 20, "enable.idempotence": True} | options)
 
-    def send(self, topic, values, partition=None):
+    def send(self, topic, values, partition=None, **options):
         """Spreads the values over the partitions, unless given one."""
         failures = []
-        producer = self.producer(on_delivery=lambda error, _: error and failures.append(error))
-        count = len(self.partitions(topic))
+        producer = self.producer(on_delivery=lambda error, _: error and failures.append(error), **options)
+        count = len(producer.list_topics(topic, 60).topics[topic].partitions)
         for number, value in enumerate(values):
             producer.produce(topic, value, partition=number % count if partition is None else partition)
             if number % 2000 == 1999:
                 producer.flush(120)
         assert (producer.flush(120), failures) == (0, [])
+
+    def send_in_transactions(self, topic, committed, aborted):
+        """To partition 0: the first value committed, the aborted ones, then the others committed."""
+        self.need_apache_kafka()
+        producer = self.producer(**{"transactional.id": topic, "retry.backoff.ms": 10})
+        producer.list_topics(topic, 60)
+        producer.init_transactions(60)
+        for values in (committed[:1], aborted, committed[1:]):
+            producer.begin_transaction()
+            for value in values:
+                producer.produce(topic, value, partition=0)
+            producer.flush(60)
+            (producer.abort_transaction if values is aborted else producer.commit_transaction)(60)
 
     def partitions(self, topic):
         admin = AdminClient(self.options)
@@ -96,10 +120,10 @@ class Cluster:
         return messages
 
 
-@pytest.fixture(scope="session")
-def kafka(tmp_path_factory):
+@contextmanager
+def running_cluster(folder):
     if local.available() or os.environ.get("EVALSTREAM_TEST_REQUIRE_ALL") == "1":
-        with local.Broker(tmp_path_factory.mktemp("kafka"), secure=True) as broker:
+        with local.Broker(folder, secure=True) as broker:
             yield Cluster(broker.address, broker)
         return
     # A warning, because the summary shows it even when tests run in several processes.

@@ -1,33 +1,36 @@
-"""What a consumer holds between two rebalances: its partitions, the work begun on them, and what may be committed."""
+"""What a consumer holds between two rebalances: the work it has begun, and what may be committed."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from aiokafka import ConsumerRecord
 
+Work = Coroutine[Any, Any, None]
+
 
 class Claim:
-    """A rebalance closes the claim and opens another. Work that ends late can only touch the closed one."""
+    """A rebalance closes the claim and opens another. Work that ends late can only touch the closed one.
 
-    def __init__(self, on_error: Callable[[BaseException], None]) -> None:
+    `feed` fetches records for as long as the claim is open, so none crosses from one claim to the next.
+    """
+
+    def __init__(self, feed: Callable[["Claim"], Work], on_error: Callable[[BaseException], None]) -> None:
         self.open = True
+        self.committed: dict[int, int] = {}
         self._on_error = on_error
         self._tasks: set[asyncio.Task[None]] = set()
         # Dicts as ordered sets. Finished offsets leave them, so one stuck record costs no memory.
         self._unfinished: defaultdict[int, dict[int, None]] = defaultdict(dict)
         self._next: dict[int, int] = {}
+        self._feeding = self.start(feed(self), [])
 
     def fetched(self, records: Iterable[ConsumerRecord]) -> None:
         for record in records:
             self._unfinished[record.partition][record.offset] = None
             self._next[record.partition] = record.offset + 1
-
-    def finished(self, records: Iterable[ConsumerRecord]) -> None:
-        for record in records:
-            del self._unfinished[record.partition][record.offset]
 
     def first_unfinished(self) -> dict[int, int]:
         return {partition: next(iter(offsets)) for partition, offsets in self._unfinished.items() if offsets}
@@ -36,7 +39,7 @@ class Claim:
         """For each partition, the end of its finished prefix."""
         return self._next | self.first_unfinished()
 
-    def start(self, work: Coroutine[Any, Any, None], records: list[ConsumerRecord]) -> asyncio.Task[None]:
+    def start(self, work: Work, records: Sequence[ConsumerRecord]) -> asyncio.Task[None]:
         """The records are finished if the work returns: not if it fails, or the claim closes first."""
         task = asyncio.create_task(work)
 
@@ -48,7 +51,8 @@ class Claim:
             elif error := task.exception():
                 self._on_error(error)
             else:
-                self.finished(records)
+                for record in records:
+                    self._unfinished[record.partition].pop(record.offset, None)
 
         self._tasks.add(task)
         task.add_done_callback(ended)
@@ -57,14 +61,15 @@ class Claim:
         return task
 
     async def close(self, grace: float) -> None:
-        """Starts no more work, and gives what is running `grace` seconds."""
+        """Starts no more work, gives what is running `grace` seconds, and cancels the rest."""
         self.open = False
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=grace)
-        for task in self._tasks:
-            task.cancel()
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=grace)
+        self._feeding.cancel()
+        # Twice, since cancelled work may have an answer to store. It must not hold up the group either.
+        for _ in range(2):
+            if self._tasks:
+                await asyncio.wait(self._tasks, timeout=grace)
+            for task in self._tasks:
+                task.cancel()
 
 
 @dataclass(frozen=True)

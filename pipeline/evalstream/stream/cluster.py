@@ -1,10 +1,12 @@
 """Reaching the cluster: client options, errors in the user's terms, and the topics and offsets we need."""
 
+import asyncio
 import logging
+import re
 import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from typing import Any
+from typing import Any, Literal
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -14,8 +16,11 @@ from aiokafka.helpers import create_ssl_context
 from evalstream.errors import BadInput, RetryLater, unknown
 from evalstream.settings import Settings, variable
 
+TopicSetting = Literal["kafka_topic", "kafka_judge_topic"]
+
 REQUEST_TIMEOUT = 20.0
 JUDGE_PARTITIONS = 12
+HOST = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:(?P<port>[0-9]{1,5}))?")
 
 # Waiting does not mend these.
 REFUSALS = (
@@ -25,20 +30,29 @@ REFUSALS = (
     errors.IllegalSaslStateError,
     errors.TopicAuthorizationFailedError,
     errors.GroupAuthorizationFailedError,
+    errors.ClusterAuthorizationFailedError,
+    errors.InconsistentGroupProtocolError,
+    errors.InvalidSessionTimeoutError,
+    errors.IncompatibleBrokerVersion,
+    errors.UnsupportedCodecError,
+    errors.RecordTooLargeError,
 )
 
 # In an outage it logs every attempt, many times a second. We report the outage ourselves.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 
+def brokers(settings: Settings) -> list[str]:
+    hosts = [host.strip().split("://")[-1] for host in (settings.kafka or "").split(",") if host.strip()]
+    found = [HOST.fullmatch(host) for host in hosts]
+    if not (found and all(each and int(each["port"] or 0) < 2**16 for each in found)):
+        raise BadInput("name the brokers as host:port,host:port", variable("kafka"))
+    return hosts
+
+
 def client_options(settings: Settings) -> dict[str, Any]:
     """What the consumer, the producer and the admin client share."""
-    hosts = [host.strip().split("://")[-1] for host in (settings.kafka or "").split(",") if host.strip()]
-    try:
-        collect_hosts(hosts or [":"])
-    except ValueError:
-        raise BadInput("name the brokers as host:port,host:port", variable("kafka")) from None
-    return {"bootstrap_servers": hosts, "retry_backoff_ms": 200, **_connection_options(settings)}
+    return {"bootstrap_servers": brokers(settings), "retry_backoff_ms": 200, **_connection_options(settings)}
 
 
 def _connection_options(settings: Settings) -> dict[str, Any]:
@@ -77,15 +91,15 @@ def explained(settings: Settings) -> Iterator[None]:
     try:
         yield
     except REFUSALS as error:
-        raise BadInput(f"the connection to Kafka at {settings.kafka} was not accepted: {error}") from error
+        raise BadInput(f"cannot use Kafka at {settings.kafka}: {error}") from error
     except (errors.KafkaError, OSError) as error:
         cause = str(error) or "no answer in time"
         raise RetryLater(f"Kafka at {settings.kafka} is not available: {cause}") from error
 
 
-async def require_topic(settings: Settings, topic: str, field: str) -> None:
+async def require_topic(settings: Settings, field: TopicSetting) -> None:
     async with _admin(settings) as admin:
-        await _replicas(admin, topic, field)
+        await _replicas(admin, getattr(settings, field), field)
 
 
 async def create_judge_topic(settings: Settings) -> None:
@@ -96,12 +110,17 @@ async def create_judge_topic(settings: Settings) -> None:
             return
         replicas = await _replicas(admin, settings.kafka_topic, "kafka_topic")
         response = await admin.create_topics([NewTopic(topic, JUDGE_PARTITIONS, replicas)])
-    _, code, cause = response.topic_errors[0]
-    error = errors.for_code(code)
-    if error.retriable:
-        raise RetryLater(f"the topic {topic!r} could not be created yet: {cause}")
-    if error not in (errors.NoError, errors.TopicAlreadyExistsError):
-        raise BadInput(f"create the topic {topic!r}; we could not: {cause}", variable("kafka_judge_topic"))
+        _, code, cause = response.topic_errors[0]
+        error = errors.for_code(code)
+        if error.retriable:
+            raise RetryLater(f"the topic {topic!r} could not be created yet: {cause}")
+        if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+            raise BadInput(
+                f"create the topic {topic!r}; we could not: {cause}", variable("kafka_judge_topic")
+            )
+        # Brokers hear of it a moment later.
+        while topic not in await admin.list_topics():
+            await asyncio.sleep(0.1)
 
 
 async def start_new_group_at_end(settings: Settings, group: str) -> None:
@@ -110,8 +129,8 @@ async def start_new_group_at_end(settings: Settings, group: str) -> None:
     Kafka's own "latest" applies whenever a partition has no commit, so it would also skip what
     arrives during a restart or a rebalance, and whatever is first written to an added partition.
     """
-    consumer = AIOKafkaConsumer(group_id=group, enable_auto_commit=False, **client_options(settings))
-    async with _admin(settings) as admin, consumer:
+    options = client_options(settings) | {"group_id": group, "enable_auto_commit": False}
+    async with _admin(settings) as admin, AIOKafkaConsumer(**options) as consumer:
         (topic,) = await admin.describe_topics([settings.kafka_topic])
         partitions = [TopicPartition(topic["topic"], each["partition"]) for each in topic["partitions"]]
         consumer.assign(partitions)
@@ -137,10 +156,11 @@ async def _admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
             try:
                 await admin.start()
             except errors.KafkaConnectionError:
-                # It says only "unable to bootstrap". A bare connection gives the cause: a wrong password, say.
+                # It says only "unable to bootstrap". A bare connection gives the cause.
                 host, port, _ = collect_hosts(options["bootstrap_servers"])[0]
                 (await create_conn(host, port, **_connection_options(settings))).close()
                 raise
-            yield admin
+            async with asyncio.timeout(REQUEST_TIMEOUT):
+                yield admin
         finally:
             await admin.close()
