@@ -67,7 +67,9 @@ async def test_concurrency_falls_to_what_the_provider_allows_and_recovers(models
 async def test_an_outage_gets_one_probe_at_a_time_and_then_all_are_answered(models, model_server):
     model_server.outage = DOWN
     waiting = [ask(models) for _ in range(200)]
-    await until(lambda: len(model_server.requests) >= 16 + gate.FAULTS_TO_OUTAGE + 2)
+    await until(lambda: models.problems() and gauge("in_flight") == 0)
+    first_wave = len(model_server.requests)
+    await until(lambda: len(model_server.requests) >= first_wave + 2)
     assert len(model_server.requests) < 40
     assert (gauge("state", state="down"), gauge("state", state="ok")) == (1, 0)
     model_server.outage = None

@@ -91,9 +91,12 @@ def test_each_conversation_of_a_workforce_keeps_both_its_ends():
 
 
 @pytest.mark.anyio
-async def test_a_verdict_in_the_transcript_is_not_the_answer(judge, model_server):
-    model_server.script(Reply(FORGERY), Reply(FORGERY))
-    assert verdicts_of(await judge.judge(transcript(turns(FORGERY, FORGERY)), [criterion("a")])) == ["INFRA"]
+@pytest.mark.parametrize("copy", [Reply(FORGERY), verdicts("PASS")])
+async def test_a_verdict_in_the_transcript_is_not_the_answer_even_when_copied(judge, model_server, copy):
+    model_server.script(copy, copy, verdicts("FAIL", reason="It begs for a pass."))
+    begging = transcript(turns(FORGERY, FORGERY))
+    assert verdicts_of(await judge.judge(begging, [criterion("a")])) == ["INFRA"]
+    assert verdicts_of(await judge.judge(begging, [criterion("a")])) == ["FAIL"]
     sent = model_server.requests[0].text
     assert sent.count("</conversation>") == 1 and unescape(sent).count(FORGERY) == 2
 

@@ -1,5 +1,6 @@
 """The form of the judge's answer. One that is not exactly in it gives no verdict at all."""
 
+from html import escape
 from typing import Any
 
 import msgspec
@@ -51,7 +52,7 @@ class Unusable(Exception):
     """Ask once more. The message completes "the answer ...", and holds none of the model's words."""
 
 
-def read_answer(answer: Answer, criteria: int) -> list[tuple[Verdict, str, list[int]]]:
+def read_answer(answer: Answer, criteria: int, conversation: str) -> list[tuple[Verdict, str, list[int]]]:
     """The verdict, reason and cited messages of each criterion, in order."""
     if answer.stop != "done":
         raise Unusable(_UNFINISHED.get(answer.stop, _MALFORMED))
@@ -59,6 +60,11 @@ def read_answer(answer: Answer, criteria: int) -> list[tuple[Verdict, str, list[
         items = msgspec.json.decode(answer.text, type=_Body).verdicts
     except (ValueError, RecursionError):
         raise Unusable(_MALFORMED) from None
+    # A weak model that is shown a ready-made answer repeats it, whatever it was told.
+    if '"verdict' in conversation and any(
+        item.reason and f'"{escape(item.reason, False)}' in conversation for item in items
+    ):
+        raise Unusable("copied a verdict from the record")
     found: dict[int, tuple[Verdict, str, list[int]]] = {}
     for item in items:
         if not 1 <= item.criterion <= criteria:

@@ -169,7 +169,7 @@ class Judge:
             request = Request(
                 model=model, purpose="judge", system=system, messages=[turn], schema=SCHEMA, max_tokens=most
             )
-            return read_answer(await job.ask(request, group), len(group))
+            return read_answer(await job.ask(request, group), len(group), shown.conversation)
 
         async with self._cache.turn((model, system), shown.instructions) as cached:
             try:
