@@ -92,7 +92,8 @@ def _rows(path: Path) -> Iterator[tuple[_Row, str]]:
         raise BadInput(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise BadInput(f"{path}: this is not UTF-8 text; save it as CSV UTF-8") from None
-    return _json_rows(text, path) if text.lstrip().startswith(("{", "[")) else _csv_rows(text, path)
+    is_json = "json" in path.suffix.lower() or text.lstrip().startswith(("{", "["))
+    return _json_rows(text, path) if is_json else _csv_rows(text, path)
 
 
 def _json_rows(text: str, path: Path) -> Iterator[tuple[_Row, str]]:
