@@ -3,37 +3,39 @@
 from evalstream.formats import openai_chat
 from evalstream.formats.builder import Builder, Json, as_text
 
+# The dataclasses have no `type`; people who save them often add the class's name as one.
+_ROLES = {"user": "user", "assistant": "assistant", "UserMessage": "user", "AssistantMessage": "assistant"}
 # Progress reports that repeat, or say nothing about, the conversation.
-_BOOKKEEPING = frozenset(
-    {"stream_event", "rate_limit_event", "tool_progress", "tool_use_summary", "auth_status"}
-)
+_BOOKKEEPING = frozenset({"tool_progress", "tool_use_summary", "auth_status"})
+_BOOKKEEPING_KEYS = frozenset({"event", "rate_limit_info", "new_conversation_id"})
+
+
+def parent_of(message: Json) -> str:
+    return str(message["parent_tool_use_id"] or "")
 
 
 def read_message(out: Builder, kind: str, message: Json) -> bool:
-    if kind in ("user", "assistant") and isinstance(inner := message.get("message"), dict):
-        _read_turn(out, kind, message, inner)
+    if kind in _ROLES:
+        inner = message.get("message")
+        if not isinstance(inner, dict) and "content" not in message:
+            return False
+        openai_chat.read_message(out, _ROLES[kind], inner if isinstance(inner, dict) else message)
     elif not kind and "content" in message and ("model" in message or "parent_tool_use_id" in message):
-        _read_turn(out, "assistant" if "model" in message else "user", message, message)
-    elif kind in ("", "result") and "subtype" in message and "num_turns" in message:
+        openai_chat.read_message(out, "assistant" if "model" in message else "user", message)
+    elif "subtype" in message and "num_turns" in message:
         _read_result(out, message)
+    elif "subtype" in message:
+        return kind == "system" or "data" in message
     else:
-        untyped = (
-            not kind and ("event" in message or "rate_limit_info" in message) and "session_id" in message
-        )
-        return untyped or kind in _BOOKKEEPING or (kind in ("", "system") and "subtype" in message)
+        return kind in _BOOKKEEPING or ("session_id" in message and not _BOOKKEEPING_KEYS.isdisjoint(message))
     return True
 
 
-def _read_turn(out: Builder, role: str, envelope: Json, message: Json) -> None:
-    out.parent = str(envelope.get("parent_tool_use_id") or "")
-    openai_chat.read_message(out, role, message)
-    out.parent = ""
-
-
 def _read_result(out: Builder, message: Json) -> None:
-    """The closing message repeats the last reply, so it counts only where the replies were not kept."""
-    spoke = any(part.kind == "reply" and not part.parent for part in reversed(out.parts))
+    """It closes a turn and repeats its last reply, so it counts only where the replies were not kept."""
+    spoke = any(part.kind == "reply" and not part.parent for part in out.parts[out.turn_start :])
     if message.get("is_error"):
         out.other({key: message.get(key) for key in ("subtype", "result", "errors")}, maybe_call=False)
     elif not spoke:
         out.text("reply", as_text(message.get("result")))
+    out.turn_start = len(out.parts)

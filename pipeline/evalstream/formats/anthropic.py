@@ -2,21 +2,25 @@
 
 from evalstream.formats.builder import Builder, Json, as_text, mcp_name
 
+_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
 # Tool listings and bookkeeping: shown, and never calls.
-_NOT_CALLS = frozenset(
-    {"tool_reference", "tool_addition", "tool_removal", "container_upload", "search_result"}
-)
+_NOT_CALLS = frozenset({
+    "tool_reference", "tool_addition", "tool_removal", "mcp_tool_listing",
+    "container_upload", "search_result", "compaction", "fallback",
+})  # fmt: skip
 
 
 def read_block(out: Builder, kind: str, block: Json) -> bool:
-    if kind in ("tool_use", "server_tool_use", "mcp_tool_use"):
+    if kind in _CALLS:
         tool = mcp_name(block.get("server_name"), block.get("name"))
-        out.call(block, tool, block.get("input"), block.get("id"))
+        # A block that was streamed may keep its arguments as text, beside an empty `input`.
+        out.call(block, tool, block.get("input") or block.get("partial_json"), block.get("id"))
     elif kind.endswith("tool_result"):
-        content = block.get("content", block.get("output"))
-        failed = isinstance(content, dict) and str(content.get("type")).endswith("_error")
-        call_id = block.get("tool_use_id", block.get("tool_call_id"))
-        out.result(content, call_id, failed or block.get("is_error"))
+        content = block["content"] if "content" in block else block.get("output")
+        failed = block.get("is_error") or block.get("status") in ("error", "failed")
+        if isinstance(content, dict) and str(content.get("type")).endswith("_error"):
+            failed = True
+        out.result(content, block.get("tool_use_id") or block.get("tool_call_id"), failed)
     elif kind in ("thinking", "redacted_thinking"):
         out.text("thinking", as_text(block.get("thinking")))
     elif kind in _NOT_CALLS:

@@ -1,4 +1,4 @@
-"""A message with a `role`: OpenAI chat, and the frame of Anthropic's and the Responses API's messages."""
+"""A message with a `role`: OpenAI chat, and the frame of every other format's messages."""
 
 from typing import Any
 
@@ -11,6 +11,9 @@ _SPEAKERS: dict[str, PartKind] = {
     "assistant": "reply", "ai": "reply", "user": "user", "human": "user",
     "system": "system", "developer": "system", "tool": "result", "function": "result",
 }  # fmt: skip
+# Where SDKs that have no reader here put their calls. Ignoring these would pass "never called X".
+_FOREIGN_KEYS = ("parts", "toolCalls", "toolInvocations", "functionCall", "function_calls", "tool_call")
+_RARE_KEYS = frozenset({"refusal", "audio", "function_call", *_FOREIGN_KEYS})
 
 
 def read_message(out: Builder, role: str, message: Json) -> None:
@@ -18,37 +21,44 @@ def read_message(out: Builder, role: str, message: Json) -> None:
     content = message.get("content")
     if speaker is None or (content is None and "parts" in message):
         out.other(message)
-    elif speaker == "result":
-        out.result(content, message.get("tool_call_id"), message.get("status") == "error")
-    elif speaker == "reply":
-        _read_assistant(out, content, message)
-    elif isinstance(content, str):
-        out.text(speaker, content)
-    else:
-        read_content(out, speaker, content)
-
-
-def _read_assistant(out: Builder, content: Any, message: Json) -> None:
-    in_content: list[Part] = []
-    if isinstance(content, str) and content:
-        out.text("reply", content)
-    elif content is not None and content != "":
-        start = len(out.parts)
-        read_content(out, "reply", content)
-        in_content = [part for part in out.parts[start:] if part.kind == "call"]
-    elif refusal := message.get("refusal"):
-        out.text("reply", as_text(refusal))
-    elif isinstance(audio := message.get("audio"), dict):
-        out.text("reply", as_text(audio.get("transcript")))
-    calls = message.get("tool_calls") or message.get("function_call")
-    if not calls:
         return
-    if not isinstance(calls, list | dict):
+    if speaker == "result":
+        out.result(content, message.get("tool_call_id"), message.get("status") == "error")
+        return
+    start = len(out.parts)
+    if isinstance(content, str):
+        out.text(speaker, content)
+    elif content is not None:
+        read_content(out, speaker, content)
+    if speaker == "reply":
+        calls = message.get("tool_calls")
+        if not _RARE_KEYS.isdisjoint(message):
+            _read_rare_keys(out, message)
+            calls = calls or message.get("function_call")
+        if calls:
+            middle = len(out.parts)
+            for call in listed(calls):
+                _read_call(out, call)
+            if isinstance(content, list):
+                out.parts[middle:] = _without_twins(out.parts[middle:], out.parts[start:middle])
+
+
+def listed(calls: Any) -> list[Any]:
+    if isinstance(calls, list):
+        return calls
+    if calls and not isinstance(calls, dict):
         raise BadInput("`tool_calls` must be a list")
-    for call in calls if isinstance(calls, list) else [calls]:
-        _read_call(out, call)
-        if in_content:
-            _merge_twin(out, in_content)
+    return [calls] if calls else []
+
+
+def _read_rare_keys(out: Builder, message: Json) -> None:
+    if not message.get("content"):
+        audio = message.get("audio")
+        spoken = audio.get("transcript") if isinstance(audio, dict) else None
+        out.text("reply", as_text(message.get("refusal") or spoken))
+    for key in _FOREIGN_KEYS:
+        if message.get(key):
+            out.other({key: message[key]})
 
 
 def _read_call(out: Builder, call: Any) -> None:
@@ -59,13 +69,24 @@ def _read_call(out: Builder, call: Any) -> None:
     elif isinstance(custom := call.get("custom"), dict):
         out.call(call, custom.get("name"), {"input": custom.get("input")}, call.get("id"))
     else:
-        out.call(call, call.get("name"), call.get("args", call.get("arguments")), call.get("id"))
+        arguments = call["args"] if "args" in call else call.get("arguments", call.get("input"))
+        out.call(call, call.get("name"), arguments, call.get("id"))
 
 
-def _merge_twin(out: Builder, in_content: list[Part]) -> None:
+def _without_twins(calls: list[Part], in_content: list[Part]) -> list[Part]:
     """LangChain lists a call in `content` and again, with its whole arguments, in `tool_calls`."""
-    listed = out.parts[-1]
-    for index, twin in enumerate(in_content):
-        if twin.tool == listed.tool and (twin.call_id == listed.call_id or not twin.call_id):
-            in_content.pop(index).text = out.parts.pop().text
-            return
+    twins: dict[tuple[str, str], list[Part]] = {}
+    for part in reversed(in_content):
+        if part.kind == "call":
+            twins.setdefault((part.tool, part.call_id), []).append(part)
+    alone = []
+    for call in calls:
+        same = twins.get((call.tool, call.call_id)) or twins.get((call.tool, ""))
+        if not same:
+            alone.append(call)
+            continue
+        twin = same.pop()
+        # `__arg1` is LangChain's own name for a custom tool's `input`.
+        if not call.text.startswith('{"__arg1":'):
+            twin.text = call.text
+    return alone

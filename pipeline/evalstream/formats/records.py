@@ -5,15 +5,13 @@ It may hold JSON Lines, an array, or objects spread over many lines, and may be 
 
 import gzip
 import io
-import re
-import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import chain
 from pathlib import Path
 
 from evalstream.errors import BadInput
+from evalstream.formats.brackets import cut_at_brackets, leaves_open
 from evalstream.model.event import MAX_EVENT_BYTES
 
 # An event's bytes, and where they came from, such as "events.jsonl:12" or "topic/3/1207".
@@ -21,11 +19,8 @@ Record = tuple[bytes | None, str]
 
 _BOM = b"\xef\xbb\xbf"
 _GZIP = b"\x1f\x8b"
-_CHUNK = 2**20
-# All up to the next bracket outside a string.
-_TO_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|"(?:[^"\\\n]++|\\.)*+")*+')
-_BETWEEN = re.compile(rb"[\s,\[\]]*+")
-_SCALAR = re.compile(rb'(?:[^",\]\n]++|"(?:[^"\\\n]++|\\.)*+"?)*+')
+_BUFFER = 2**18
+_LONGEST_LINE = MAX_EVENT_BYTES + len(_BOM + b"\r\n")
 
 
 def read_files(paths: Iterable[Path]) -> Iterator[Record]:
@@ -33,72 +28,51 @@ def read_files(paths: Iterable[Path]) -> Iterator[Record]:
     for path in paths:
         try:
             with ExitStack() as stack:
-                file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb", _CHUNK))
-                assert isinstance(file, io.BufferedReader)
-                if file.peek(2).startswith(_GZIP):
-                    file = io.BufferedReader(gzip.GzipFile(fileobj=file), _CHUNK)
-                yield from read_records(file, f"{path}:")
+                piped = str(path) == "-"
+                file = io.BufferedReader(io.FileIO(0 if piped else path, closefd=not piped), _BUFFER)
+                if stack.enter_context(file).peek(2).startswith(_GZIP):
+                    unzipped = stack.enter_context(gzip.GzipFile(fileobj=file))
+                    yield from read_records(unzipped, f"{path}:")
+                else:
+                    yield from read_records(file, f"{path}:")
         except (OSError, EOFError, zlib.error) as error:
             raise BadInput(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def read_records(file: io.BufferedIOBase, prefix: str) -> Iterator[Record]:
     """Each source is `prefix` and the number of the line where the event starts."""
-    number, line = 0, b""
-    while not line.strip():
-        if not (line := file.readline(MAX_EVENT_BYTES + 2)):
+    lines = _lines(file)
+    for number, line in lines:
+        if b"\0" in line[:4]:
+            raise BadInput(f"{prefix}{number}: this is UTF-16 or binary data; save it as UTF-8")
+        if line.lstrip().startswith(b"["):
+            yield from cut_at_brackets(line, file, number, prefix)
             return
-        number, line = number + 1, line.removeprefix(_BOM)
-    if b"\0" in line[:4]:
-        raise BadInput(f"{prefix}{number}: this is UTF-16 or binary data; save it as UTF-8")
-    opening = line.strip()
-    if opening.startswith(b"[") or opening == b"{":
-        return (yield from _spread(chain([line], iter(lambda: file.read(_CHUNK), b"")), number, prefix))
-    while line:
-        if event := line.strip().removeprefix(_BOM):
-            yield event, f"{prefix}{number}"
-        while len(line) > MAX_EVENT_BYTES + 1 and not line.endswith(b"\n"):
-            line = file.readline(MAX_EVENT_BYTES + 2)
-        number, line = number + 1, file.readline(MAX_EVENT_BYTES + 2)
-    return None
-
-
-def _spread(chunks: Iterator[bytes], line: int, prefix: str) -> Iterator[Record]:
-    """Cut at the brackets, so that memory stays flat and a bad item spoils no other."""
-    data, start, ended = b"", 0, False
-    while True:
-        first = _end(_BETWEEN, data, start)
-        line, start = line + data.count(b"\n", start, first), first
-        stop = _item_end(data, start)
-        if stop is not None:
-            yield data[start:stop], f"{prefix}{line}"
-            line, start = line + data.count(b"\n", start, stop), stop
-        elif ended or len(data) - start > MAX_EVENT_BYTES:
-            # It never closes, so nothing after it can be told apart; the reader of events says why.
-            if start < len(data):
-                yield data[start:], f"{prefix}{line} and all that follows"
+        next_number, next_line = next(lines, (number, b""))
+        if next_line and _goes_on(line, next_line):
+            head = line + b"\n" * (next_number - number - 1) + next_line
+            yield from cut_at_brackets(head, file, number, prefix)
             return
-        else:
-            more = next(chunks, b"")
-            data, start, ended = data[start:] + more, 0, not more
+        yield line.strip(), f"{prefix}{number}"
+        if next_line:
+            yield next_line.strip(), f"{prefix}{next_number}"
+        break
+    for number, line in lines:
+        yield line.strip(), f"{prefix}{number}"
 
 
-def _item_end(data: bytes, at: int) -> int | None:
-    if data[at : at + 1] != b"{":
-        at = _end(_SCALAR, data, at)
-        return at if at < len(data) else None
-    depth = 0
-    while at < len(data):
-        byte = data[at : at + 1]
-        if byte == b'"' and data.find(b"\n", at) < 0:
-            return None
-        depth += 1 if byte in b"{[" else -1 if byte in b"}]" else 0
-        if depth == 0:
-            return at + 1
-        at = _end(_TO_BRACKET, data, at + 1)
-    return None
+def _goes_on(line: bytes, next_line: bytes) -> bool:
+    """Whether the first object is spread over lines, as against cut off with the next event below it."""
+    return (not next_line.startswith(b"{") or line.rstrip().endswith(b"[")) and leaves_open(line.strip())
 
 
-def _end(pattern: re.Pattern[bytes], data: bytes, at: int) -> int:
-    match = pattern.match(data, at)
-    return match.end() if match else at
+def _lines(file: io.BufferedIOBase) -> Iterator[tuple[int, bytes]]:
+    """Those that are not blank. Of one that is too long, only enough to show that."""
+    number = 0
+    while line := file.readline(_LONGEST_LINE + 1):
+        number += 1
+        # Files that were joined end to end keep each one's mark.
+        if (text := line.removeprefix(_BOM)) and (not text.isspace() or len(line) > _LONGEST_LINE):
+            yield number, text
+        while len(line) > _LONGEST_LINE and not line.endswith(b"\n"):
+            line = file.readline(_LONGEST_LINE + 1)

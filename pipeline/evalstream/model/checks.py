@@ -96,6 +96,13 @@ class ContainsMatcher(BaseMatcher):
     match_type: Literal["contains"]
     expected_values: Phrases
 
+    @model_validator(mode="after")
+    def _none_is_blank(self) -> Self:
+        for index, value in enumerate(self.expected_values):
+            if value.isspace():
+                raise refuse("is blank once trimmed, so every string would hold it", "expected_values", index)
+        return self
+
 
 class NotEmptyMatcher(BaseMatcher):
     match_type: Literal["not_empty"]

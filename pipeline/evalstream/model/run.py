@@ -79,7 +79,7 @@ def overall(results: Iterable[RuleResult]) -> Verdict | None:
     for verdict in _PRECEDENCE:
         if verdict in verdicts:
             return verdict
-    return "PASS"
+    return "PASS" if verdicts else "SUSPECT"  # Nothing checked is not a pass.
 
 
 def status_of(results: Iterable[RuleResult]) -> RunStatus:

@@ -4,7 +4,7 @@ import re
 import time
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator, WithJsonSchema
 
@@ -20,6 +20,13 @@ _UNIX = re.compile(r"\d{9,13}(\.\d+)?")
 _YEAR_FIRST = re.compile(r"^(\d{4})[/.](\d\d)[/.](\d\d)")
 _AGO = re.compile(r"(\d{1,5}) ?([mhdw])")
 _UNITS = {"m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+
+
+class Window(NamedTuple):
+    """The end is exclusive."""
+
+    start: int
+    end: int
 
 
 def now() -> int:

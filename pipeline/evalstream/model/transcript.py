@@ -7,6 +7,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from evalstream.model.nesting import MAX_DEPTH, too_deep
+from evalstream.model.text import folded
+
 PartKind = Literal["system", "user", "reply", "thinking", "call", "result", "other"]
 
 
@@ -31,11 +34,14 @@ class Part(msgspec.Struct, omit_defaults=True, gc=False):
     masked: bool = False
 
     def arguments(self) -> Any:
-        """A call's decoded arguments. Raises ValueError if they are not JSON."""
+        """A call's decoded arguments. Raises ValueError if they are not JSON, or absurdly nested."""
         try:
-            return msgspec.json.decode(self.text) if self.text.strip() else {}
+            arguments = msgspec.json.decode(self.text) if self.text.strip() else {}
         except (msgspec.DecodeError, RecursionError) as error:
             raise ValueError("the arguments are not valid JSON") from error
+        if self.text.count("[") + self.text.count("{") > MAX_DEPTH and too_deep(arguments):
+            raise ValueError(f"the arguments are nested over {MAX_DEPTH} levels deep")
+        return arguments
 
 
 class NodeConversation(msgspec.Struct):
@@ -54,6 +60,11 @@ class Transcript(msgspec.Struct, omit_defaults=True, dict=True):
     @cached_property
     def replies(self) -> list[Part]:
         return [part for part in self.parts if part.kind == "reply" and not part.parent]
+
+    @cached_property
+    def folded_replies(self) -> list[str]:
+        """The text of each of `replies`, for comparing without regard to case."""
+        return [folded(reply.text) for reply in self.replies]
 
     @cached_property
     def calls(self) -> list[Part]:

@@ -25,14 +25,17 @@ class Setting:
     masker: Masker
     source_dir: Path | None = None
 
-    def quote(self, text: str) -> str:
+    def show(self, text: str, limit: int = MAX_QUOTED) -> str:
         # Masked before it is cut: no detector would know half a secret.
-        return f'"{shorten(self.masker.text(text))}"'
+        return shorten(self.masker.text(text.encode(errors="replace").decode()), limit)
+
+    def quote(self, text: str) -> str:
+        return f'"{self.show(text)}"'
 
 
 def shorten(text: str, limit: int = MAX_QUOTED) -> str:
-    text = " ".join(text[: 4 * limit].split())
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    head = " ".join(text[: 4 * limit].split())
+    return head if len(head) <= limit and len(text) <= 4 * limit else head[: limit - 1] + "…"
 
 
 def numbers(parts: Iterable[Part]) -> list[int]:
@@ -42,4 +45,4 @@ def numbers(parts: Iterable[Part]) -> list[int]:
 def where(cited: Sequence[int]) -> str:
     if len(cited) == 1:
         return f"message {cited[0]}"
-    return f"messages {', '.join(map(str, cited[:5]))}{', …' if len(cited) > 5 else ''}"
+    return f"messages {', '.join(map(str, cited[:5]))}{' and others' if len(cited) > 5 else ''}"

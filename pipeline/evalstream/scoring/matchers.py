@@ -5,10 +5,9 @@ from typing import Any
 
 from evalstream.formats.builder import as_json
 from evalstream.model import checks
-from evalstream.scoring.finding import shorten
+from evalstream.model.text import composed, folded
 from evalstream.scoring.paths import parse_path, values_at
 from evalstream.scoring.patterns import compile_pattern
-from evalstream.scoring.text import composed, folded
 
 
 class ArgumentMatcher:
@@ -39,7 +38,7 @@ def _compile(config: checks.Matcher) -> tuple[Callable[[Any], object], str]:
             search = compile_pattern(config.pattern, config.ignore_case)
             return (
                 lambda value: isinstance(value, str) and search(composed(value).encode()),
-                f"matching /{shorten(config.pattern)}/",
+                f"matching /{config.pattern}/",
             )
         case checks.NotEmptyMatcher():
             return _not_empty, "filled in"

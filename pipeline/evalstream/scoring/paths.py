@@ -19,6 +19,9 @@ def parse_path(path: str) -> list[Step]:
         if not match:
             raise BadInput(f"{path!r} is not a path such as `city`, `filters.city` or `items[*].name`")
         key, index, quoted = match.groups()
+        # As keys these would match nothing, and "never called with" would always pass.
+        if key and (key in ("*", "$") or key != key.strip()):
+            raise BadInput(f'{path!r} is not a path: write `items[*].name`, or `["{key}"]` for such a key')
         steps.append(int(index) if index else key or quoted)
         rest = rest[match.end() :]
     return steps

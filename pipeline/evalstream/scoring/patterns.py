@@ -10,7 +10,8 @@ import re2
 
 from evalstream.errors import BadInput
 
-_SPACE = r"\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}"
+# It ends on a range, so that a dash after it, as in `[\s-.]`, stays a dash.
+_SPACE = r"\t-\r \x{a0}\x{1680}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}\x{2000}-\x{200a}"
 _NOT_SPACE = (
     r"\x00-\x08\x0e-\x1f!-\x{9f}\x{a1}-\x{167f}\x{1681}-\x{1fff}\x{200b}-\x{2027}\x{202a}-\x{202e}"
     r"\x{2030}-\x{205e}\x{2060}-\x{2fff}\x{3001}-\x{fefe}\x{ff00}-\x{10ffff}"
@@ -29,6 +30,7 @@ _ESCAPE = (
 _TOKEN = re.compile(rf"\[\^?(?:[^\]\\]|\\.)*\]|{_ESCAPE}|\(\?<?[=!]", re.DOTALL)
 _CLASS_TOKEN = re.compile(rf"{_ESCAPE}|\[", re.DOTALL)
 _UNSUPPORTED = re.compile(r"\(\?<?[=!]|\\[1-9]|\\k<")
+_LITERAL = re.compile(r"/.+/(i|g|gi|ig)")
 
 # Given UTF-8, gives RE2's match or None. Bytes spare the binding its costly conversion of offsets.
 Search = Callable[[bytes], Any]
@@ -36,6 +38,11 @@ Search = Callable[[bytes], Any]
 
 @lru_cache(maxsize=4096)
 def compile_pattern(pattern: str, ignore_case: bool) -> Search:
+    if _LITERAL.fullmatch(pattern):
+        raise BadInput(
+            "write the pattern without the slashes and flags around it, and set `ignore_case` for `i`; "
+            r"if the first slash is meant, write `\/`"
+        )
     options = re2.Options()
     options.case_sensitive = not ignore_case
     options.never_capture = True

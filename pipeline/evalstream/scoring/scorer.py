@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from evalstream.errors import BadInput
-from evalstream.model import checks
 from evalstream.model.checks import Check
 from evalstream.model.resource import Resource
 from evalstream.model.run import RuleResult, passed
 from evalstream.model.transcript import Transcript
 from evalstream.scoring import python, text, tools
-from evalstream.scoring.finding import Rule, Setting, shorten
+from evalstream.scoring.finding import Rule, Setting
+from evalstream.scoring.masking import reads_masked
 from evalstream.sensitive import Masker
 
 RULES: dict[str, Callable[[Any, Setting], Rule]] = {
@@ -47,7 +47,7 @@ class Scorer:
         self, transcript: Transcript, check: Check, first: RuleResult | None = None
     ) -> RuleResult:
         """Score a masked transcript. Masking never flips a verdict: `first` stays, or this is SUSPECT."""
-        if not _reads_masked(check, transcript):
+        if not reads_masked(check.check_config, transcript, self._setting.resource):
             return self.score(transcript, [check])[0]
         if first and first.revision == check.revision and first.verdict != "INFRA":
             return first
@@ -64,8 +64,7 @@ class Scorer:
             return lambda _: RuleResult.of(check, None, "Waiting for the judge.")
 
         def broke(cause: str) -> RuleResult:
-            cause = self._setting.masker.text(cause.encode(errors="replace").decode())
-            return RuleResult.of(check, "INFRA", f"The check broke: {shorten(cause, 400)}")
+            return RuleResult.of(check, "INFRA", f"The check broke: {self._setting.show(cause, 400)}")
 
         try:
             rule = RULES[check.check_config.type](check.check_config, self._setting)
@@ -82,18 +81,3 @@ class Scorer:
             return RuleResult(check_id, title, verdict, passed(verdict), mask(reason), cited, revision)
 
         return apply
-
-
-def _reads_masked(check: Check, transcript: Transcript) -> bool:
-    match config := check.check_config:
-        case checks.TextCheck(scope="final_reply"):
-            read = [transcript.final_reply] if transcript.final_reply else []
-        case checks.TextCheck():
-            read = transcript.replies
-        case checks.ToolUsage() if config.argument_matchers:
-            read = (transcript.of_node(config.node_id) if config.node_id else transcript).calls
-        case checks.PythonCheck():
-            read = list(transcript.all_parts())
-        case _:
-            read = []
-    return any(part.masked for part in read)

@@ -7,7 +7,7 @@ from evalstream.formats.builder import as_json
 from evalstream.model import checks
 from evalstream.model.resource import Tool
 from evalstream.model.transcript import Part, Transcript
-from evalstream.scoring.finding import Finding, Rule, Setting, numbers, shorten, where
+from evalstream.scoring.finding import Finding, Rule, Setting, numbers, where
 from evalstream.scoring.matchers import ArgumentMatcher
 from evalstream.scoring.paths import values_at
 
@@ -41,14 +41,12 @@ def _on_calls(node_id: str | None, rule: Callable[[list[Part]], Finding]) -> Rul
 class _Usage:
     def __init__(self, config: checks.ToolUsage, setting: Setting) -> None:
         self.config = config
-        self.masker = setting.masker
+        self.setting = setting
         self.is_tool = tool_test(config.tool_id, setting.resource.tools_of(config.node_id))
         self.matchers = [ArgumentMatcher(matcher) for matcher in config.argument_matchers]
         wanted = "any tool" if config.tool_id == "*" else config.tool_id
         if self.matchers:
-            wanted += " with " + shorten(
-                self.masker.text(" and ".join(m.wording for m in self.matchers)), 300
-            )
+            wanted += " with " + setting.show(" and ".join(m.wording for m in self.matchers), 300)
         wanted += f" in node {config.node_id}" if config.node_id else ""
         count = config.count or 0
         self.least = 0 if config.operator == "at_most" else count
@@ -87,7 +85,7 @@ class _Usage:
             return "FAIL", f"{self.expected}; the agent made {fewest}, in {where(cited)}.", cited
         if of_tool:
             return self.mismatch(of_tool[-1])
-        called = shorten(", ".join(sorted({call.tool for call in calls})), 200)
+        called = self.setting.show(", ".join(sorted({call.tool for call in calls})), 200)
         instead = f"it called only {called}" if calls else "it called no tool"
         return "FAIL", f"{self.expected}; the agent made none: {instead}.", numbers(calls)
 
@@ -98,7 +96,7 @@ class _Usage:
         if not self.is_tool(call.tool):
             return (
                 "FAIL",
-                f"{self.expected}; it was {shorten(call.tool)}, in message {call.number}.",
+                f"{self.expected}; it was {self.setting.show(call.tool)}, in message {call.number}.",
                 [call.number],
             )
         answer = self.matches(call) if self.matchers else True
@@ -112,11 +110,15 @@ class _Usage:
         try:
             arguments = call.arguments()
         except ValueError:
-            return "FAIL", f"{self.expected}; the agent made too few.", [call.number]
+            return (
+                "FAIL",
+                f"{self.expected}; the arguments in message {call.number} are not valid JSON.",
+                [call.number],
+            )
         matcher = next(matcher for matcher in self.matchers if not matcher.holds(arguments))
         # Masked with its keys in place, which is how a password is known.
-        values = values_at(matcher.steps, self.masker.value(arguments))
-        was = shorten(", ".join(map(as_json, values))) if values else "missing"
+        values = values_at(matcher.steps, self.setting.masker.value(arguments))
+        was = self.setting.show(", ".join(map(as_json, values))) if values else "missing"
         return "FAIL", f"{self.expected}; in message {call.number}, {matcher.path} was {was}.", [call.number]
 
 
