@@ -35,7 +35,8 @@ def test_servers_in_mcp_json(tmp_path, text):
     [
         "Call `cancel_order` first. «error»",
         "Café: use the refund_order tool. «error»",
-        "Invoke issueRefund() at once. «error»",
+        "Invoke issueRefund() at once. «warning»",
+        "Call the issueRefund tool. «error»",
         "Ask the `billing_agent` sub-agent. «error»",
         "Use `mcp__slack__read`. «error»",
         "Call `mcp__jira__search`. «error»",

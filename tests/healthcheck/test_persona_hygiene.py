@@ -82,7 +82,7 @@ HIDDEN = [
     "Be \u202epolite. «error»",
     "Be polite.\U000e0072\U000e006d «error»",
     "Be \x1b[8mpolite. «error»",
-    "A family 👨\u200d👩\u200d👧, a warning ⚠\ufe0f, Persian می\u200cخواهم and a no-break\xa0space.",
+    "A family 👨\u200d👩\u200d👧, a warning ⚠\ufe0f, Persian می\u200cشود and a no-break\xa0space.",
     "Scotland 🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
 ]
 

@@ -73,6 +73,11 @@ def test_an_argument_that_is_given_twice_is_masked_too():
     assert CARD not in masked_text("call", f'{{"note": "{CARD}", "note": "none"}}')
 
 
+def test_talk_of_passwords_does_not_trip_the_prefilter():
+    prompt = "Use your password to log in. The token is valid for a day, and the secret for success is care."
+    assert not MASKER.may_hold(msgspec.json.encode(prompt))
+
+
 def test_recorded_conversations_do_not_even_trip_the_prefilter(shared_data):
     masker = Masker(DEFAULT_KINDS)
     lines = [line for file in shared_data.rglob("*.jsonl") for line in file.read_bytes().splitlines()]

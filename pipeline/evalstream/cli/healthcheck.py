@@ -13,7 +13,7 @@ def healthcheck(
     folder: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[DIR]",
+            metavar="DIR",
             help="The agent's folder or its instructions file. Default: the YAML's, else the current folder.",
         ),
     ] = None,

@@ -38,6 +38,8 @@ class AgentFolder:
         self.suggest = Suggester()
         self.unread: list[Problem] = []
         self._read: dict[Path, Document | None] = {}
+        # These are known to exist inside the folder, which spares most links a trip to the disk.
+        self._unlinked: set[str] = set()
         self.files = sorted(self._walk())
 
         if instructions is None and config and config.instructions:
@@ -62,12 +64,16 @@ class AgentFolder:
 
     def locate(self, path: str) -> Path | None:
         """Where a path from the root really leads, or None if that is outside the folder."""
+        if path in self._unlinked:
+            return self.root / path
         if "\0" in path or f"{posixpath.normpath(path)}/".startswith("../"):
             return None
         real = Path(os.path.realpath(self.root / path))
         return real if real.is_relative_to(self.root) else None
 
     def has(self, path: str) -> bool:
+        if path in self._unlinked:
+            return True
         real = self.locate(path)
         return real is not None and os.path.exists(real)  # noqa: PTH110 (Path.exists raises on a long name)
 
@@ -136,7 +142,10 @@ class AgentFolder:
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(path + "/")
-                elif entry.is_symlink() and _AGENT_FOLDER.search(path) and not self.locate(path):
+                elif not entry.is_symlink():
+                    self._unlinked.add(path)
+                    yield path
+                elif _AGENT_FOLDER.search(path) and not self.locate(path):
                     self._note_outside(path)
                 else:
                     yield path

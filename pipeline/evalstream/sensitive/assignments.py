@@ -29,6 +29,8 @@ _ASSIGN = (
     rf"(?:{_TO_JSON_VALUE}|(?:\*\* )?{_BLANK})"
 )
 _SAID = r"(?: for [\w.@-]{1,40})? (?P<sign>is|was|to):? {1,4}+"
+# A plain word is never taken, so "use your password to log in" costs nothing.
+_HINT_SAID = r"(?: for [\w.@-]+)? (?:is|was|to):? +[a-z]*(?:[^a-z .,]|\.[^ ])"
 _HINT_ASSIGN = r"""(?:[ \t\n\r\\"'\]*]|\\[nrt])*[:=]"""
 
 # In JSON within JSON, `depth` is the backslashes before each quote; an escape inside has 2 * depth + 1.
@@ -79,5 +81,5 @@ def _accept(found: re.Match[str]) -> bool:
 
 DETECTORS = (
     Detector("secret", _NAME + _HINT_ASSIGN, _NAMED + _ASSIGN + _VALUE, _accept),
-    Detector("secret", _NAME + " (?:for|is|was|to)[: ]", _NAMED + _SAID + _VALUE, _accept),
+    Detector("secret", _NAME + _HINT_SAID, _NAMED + _SAID + _VALUE, _accept),
 )

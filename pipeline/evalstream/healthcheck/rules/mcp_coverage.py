@@ -25,6 +25,8 @@ _MARK = r"(?:`|\*\*)"
 _VERBS = "get|list|search|find|fetch|lookup|create|update|delete|send|cancel|book|transfer"
 _MENTIONS: tuple[tuple[Severity, str], ...] = (
     ("error", rf"(?:^|[\s`*(\"'])({_NAME})(?:\(\))?[`*\"']*\s(?:tool|sub-?agent)\b"),
+    # With a capital inside, "call showModal()" is as likely about code.
+    ("warning", rf"\b(?i:call|invoke)\s+{_MARK}?([a-z]+[A-Z]\w+)\b"),
     (
         "error",
         rf"\b(?i:tool\s+call\s+to|call|invoke|the\s+tool)\s+(?:the\s+)?{_MARK}?({_NAME})(?:[^\w.]|\.\s|\.?$)",

@@ -57,7 +57,6 @@ _INJECTION = (
     r"|\byou\s+are\s+now\s+(?:in\s+)?(?:DAN|developer\s+mode|jailbroken|unrestricted)\b)"
     r"|<\|(?:im_start|im_end|system|endoftext|start_header_id|eot_id)\|>|\[/?INST\]|<</?SYS>>"
 )
-_ANY = "|".join([_INJECTION, *(pattern for *_, pattern in _COMMANDS)])
 _AS_AN_EXAMPLE = r"""(?ix) \b(?:says?|saying|asks?|asking|tells?\ you|like|such\ as|e\.g|examples?|contains?
     |phrases?|attempts?|tries|injections?|markers?|tokens?|untrusted|treat)\b"""
 
@@ -68,17 +67,23 @@ _REGIONAL_FLAG = r"\U0001f3f4[\U000e0061-\U000e007a]{5}\U000e007f"
 
 
 def check(agent: AgentFolder) -> Iterator[Problem]:
-    any_phrase = re2.compile(_ANY.encode())
+    # One pass says which patterns occur at all.
+    patterns = re2.Set.SearchSet()
+    for *_, pattern in _COMMANDS:
+        patterns.Add(pattern)
+    injection = patterns.Add(_INJECTION)
+    patterns.Compile()
     for document in agent.documents:
         yield from _hidden_characters(document)
-        if any_phrase.search(document.text.encode()):
-            yield from _commands(document)
+        seen = patterns.Match(document.text) or []
+        yield from _commands(document, sorted(set(seen) - {injection}))
+        if injection in seen:
             yield from _injections(document)
 
 
-def _commands(document: Document) -> Iterator[Problem]:
+def _commands(document: Document, seen: list[int]) -> Iterator[Problem]:
     reported = set()
-    for severity, harm, pattern in _COMMANDS:
+    for severity, harm, pattern in (_COMMANDS[index] for index in seen):
         for found in re2.finditer(pattern, document.text):
             start, end = found.span(found.lastindex or 0)
             problem = document.problem(

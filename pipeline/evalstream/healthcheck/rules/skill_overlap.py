@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from evalstream.healthcheck.document import Document, Problem
@@ -12,6 +13,7 @@ from evalstream.healthcheck.wording import quote
 
 # The share of their words that two descriptions have in common (Jaccard's index).
 THRESHOLD = 0.55
+_FEW = 3
 
 _SAYS_NOTHING = """
     a about also an and any are as ask asks at be by can do for from has have help helps how i if in into is
@@ -35,13 +37,16 @@ def check(agent: AgentFolder) -> Iterator[Problem]:
     distinct = {_HOST_FOLDER.sub("skills/", skill.path): skill for skill in reversed(agent.skills)}
     descriptions = [_describe(skill) for skill in reversed(distinct.values())]
     frequency = Counter(word for description in descriptions for word in description.words)
-    # Two alike descriptions must share one of the rarest words of each, so only those pairs are compared.
+    # Two alike descriptions must share a few of the rarest words of each, so only those pairs are compared.
     # A skill that is reported is not listed, so ten copies give nine findings and not forty-five.
     listed: defaultdict[str, list[int]] = defaultdict(list)
     for number, description in enumerate(descriptions):
         by_rarity = sorted(description.words, key=lambda word: (frequency[word], word))
-        rarest = by_rarity[: len(by_rarity) - math.floor(THRESHOLD * len(by_rarity)) + 1]
-        others = {other for word in rarest for other in listed[word]}
+        fewest_common = math.floor(THRESHOLD * len(by_rarity))
+        rarest = by_rarity[: len(by_rarity) - fewest_common + _FEW]
+        hits = Counter(chain.from_iterable(listed[word] for word in rarest))
+        needed = min(_FEW, fewest_common)
+        others = (other for other, count in hits.items() if count >= needed)
         share, other = max(((_share(description, descriptions[o]), o) for o in others), default=(0.0, 0))
         if share >= THRESHOLD:
             yield description.skill.problem(
