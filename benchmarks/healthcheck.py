@@ -83,7 +83,7 @@ def _commands(scratch: Path) -> list[Figure]:
         (10_000, False, None, 1),
     ):
         folder = write_agent(scratch / str(skills), skills)
-        config = ["--config", folder / "evals.yaml"] if with_config else []
+        config = ["--config", str(folder / "evals.yaml")] if with_config else []
         seconds, printed = _cpu_seconds([program, "healthcheck", folder, *config], scratch / "cache", runs)
         assert "1 error and 0 warnings" in printed, printed
         figures.append(

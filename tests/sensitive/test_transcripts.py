@@ -74,7 +74,7 @@ def test_an_argument_that_is_given_twice_is_masked_too():
 
 
 def test_talk_of_passwords_does_not_trip_the_prefilter():
-    prompt = "Use your password to log in. The token is valid for a day, and the secret for success is care."
+    prompt = "Use your password to log in. The token is valid for a day, and the secret is care and time."
     assert not MASKER.may_hold(msgspec.json.encode(prompt))
 
 
