@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from evalstream.stream import overrides, stages, worker
+from evalstream.stream import overrides, worker
 
 
 @pytest.fixture(autouse=True)
@@ -10,7 +10,6 @@ def quick_timers(monkeypatch):
     monkeypatch.setattr(worker, "WATCH_SECONDS", 0.1)
     monkeypatch.setattr(overrides, "COMMIT_SECONDS", 0.2)
     monkeypatch.setattr(overrides, "LONGEST_DRAIN", 1.0)
-    stages._warn_once.cache_clear()
 
 
 @pytest.fixture

@@ -49,13 +49,12 @@ class Sampler:
 
 
 class Judging:
-    """A conversation whose id starts with "slow" waits until `go` is set. Each of `errors` is raised once."""
+    """A conversation whose id starts with "slow" waits until `go` is set."""
 
     def __init__(self):
         self.finished = []
         self.running = []
         self.cancelled = []
-        self.errors = []
         self.go = asyncio.Event()
 
     async def __aenter__(self):
@@ -65,8 +64,6 @@ class Judging:
         pass
 
     async def handle(self, key):
-        if self.errors:
-            raise self.errors.pop()
         name = key.conversation_id
         self.running.append(name)
         try:

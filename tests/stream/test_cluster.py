@@ -6,9 +6,9 @@ import pytest
 from confluent_kafka.admin import AdminClient
 
 from deploy.kafka.local import PASSWORD, USER
-from evalstream.errors import BadInput
+from evalstream.errors import BadInput, RetryLater
 from evalstream.settings import Settings
-from evalstream.stream.cluster import JUDGE_PARTITIONS, client_options
+from evalstream.stream.cluster import JUDGE_PARTITIONS, client_options, require_topic
 from evalstream.stream.worker import consume
 from tests.stream.stand_ins import Runtime, until
 
@@ -60,6 +60,15 @@ async def test_a_refused_connection_ends_the_worker_with_the_cause(kafka, settin
     message = await refusal(settings | secured(kafka, "SASL_SSL"), **mistake)
     assert cause in message
     assert "a-wrong-one" not in message and PASSWORD not in message
+
+
+@pytest.mark.parametrize(
+    ("listener", "ours"), [("SSL", "PLAINTEXT"), ("SASL_PLAINTEXT", "PLAINTEXT"), ("PLAINTEXT", "SSL")]
+)
+async def test_the_wrong_protocol_is_pointed_out(kafka, listener, ours):
+    settings = Settings(**secured(kafka, ours) | {"kafka": kafka.broker.addresses[listener]})
+    with pytest.raises(RetryLater, match=f"does not speak {ours} .EVALSTREAM_KAFKA_SECURITY_PROTOCOL"):
+        await require_topic(settings, "kafka_topic")
 
 
 async def test_a_group_that_will_not_have_us_ends_the_worker(kafka, settings):

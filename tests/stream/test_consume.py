@@ -20,7 +20,8 @@ from tests.stream.stand_ins import (
 pytestmark = pytest.mark.anyio
 
 
-async def test_events_pass_through_both_stages_and_a_stop_commits(kafka, settings):
+async def test_events_pass_through_both_stages_and_a_stop_commits(kafka, settings, caplog):
+    caplog.set_level("INFO")
     values = [*numbered(300), *numbered(50, "judge"), None, b""]
     kafka.send(settings["kafka_topic"], values)
     async with Runtime(settings).consuming("sample", "judge") as runtime:
@@ -34,6 +35,7 @@ async def test_events_pass_through_both_stages_and_a_stop_commits(kafka, setting
     ]
     assert sample_offsets(kafka, settings) == [(88, 88)] * 4
     assert all(committed == end for committed, end in judge_offsets(kafka, settings))
+    assert all("stage" in line or "holds partitions" in line for line in caplog.messages), "Faust chatters"
 
 
 async def test_nothing_is_committed_while_the_store_is_away(kafka, settings, monkeypatch):
@@ -93,16 +95,6 @@ async def test_commits_stop_at_a_request_that_hangs(kafka, settings):
         await until(lambda: judge_offsets(kafka, settings)[:2] == [(2, 5), (2, 2)])
     assert runtime.judging.cancelled == ["slow"]
     assert judge_offsets(kafka, settings)[0] == (2, 5)
-
-
-async def test_the_judge_waits_for_the_store_and_says_so_once(kafka, settings, caplog):
-    topic = settings["kafka_judge_topic"] = kafka.new_topic()
-    kafka.send(topic, [request(f"c{n}") for n in range(50)])
-    runtime = Runtime(settings)
-    runtime.judging.errors = [RetryLater("the store is away") for _ in range(50)]
-    async with runtime.consuming("judge"):
-        await until(lambda: len(runtime.judging.finished) == 50)
-    assert caplog.text.count("the store is away") in (1, 2)  # once a minute
 
 
 async def test_a_full_judge_stays_in_its_group_and_does_not_hold_up_sampling(kafka, settings, monkeypatch):

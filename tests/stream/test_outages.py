@@ -3,13 +3,15 @@
 import asyncio
 
 import pytest
+from aiokafka.errors import KafkaConnectionError
 from confluent_kafka.admin import AdminClient
 
 from evalstream.errors import BadInput, RetryLater
 from evalstream.settings import Settings
 from evalstream.stream import overrides, publish
+from evalstream.stream.reader import Reader
 from evalstream.stream.worker import consume
-from tests.stream.stand_ins import Runtime, numbered, sample_offsets, until
+from tests.stream.stand_ins import Judging, Runtime, numbered, sample_offsets, until
 
 pytestmark = pytest.mark.anyio
 
@@ -18,6 +20,32 @@ async def test_without_a_broker_it_says_so_and_can_be_stopped(no_broker, caplog)
     async with Runtime({"kafka": no_broker}).consuming("sample", "judge") as runtime:
         await until(lambda: f"Kafka at {no_broker} is not available" in caplog.text)
     assert not runtime.beats
+
+
+async def test_it_can_be_stopped_while_the_judge_waits_to_begin(no_broker, monkeypatch):
+    waiting = asyncio.Event()
+
+    async def store_is_away(_):
+        waiting.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(Judging, "__aenter__", store_is_away)
+    await asyncio.wait_for(consume(Runtime({"kafka": no_broker}), ["judge"], stop=waiting), 20)
+
+
+async def test_an_app_that_loses_the_broker_as_it_starts_is_replaced(kafka, settings, monkeypatch):
+    kafka.send(settings["kafka_topic"], [b"a"])
+    start, errors = Reader.start, [KafkaConnectionError()]
+
+    async def failing_once(self):
+        if errors:
+            raise errors.pop()
+        await start(self)
+
+    monkeypatch.setattr(Reader, "start", failing_once)
+    async with Runtime(settings).consuming("sample") as runtime:
+        await until(lambda: runtime.sampler.values == [b"a"])
+    assert not errors
 
 
 async def test_a_source_topic_that_is_deleted_ends_the_worker_by_name(kafka, settings, monkeypatch):

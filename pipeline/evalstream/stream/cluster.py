@@ -158,8 +158,12 @@ async def _admin(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
             except errors.KafkaConnectionError:
                 # It says only "unable to bootstrap". A bare connection gives the cause.
                 host, port, _ = collect_hosts(options["bootstrap_servers"])[0]
-                (await create_conn(host, port, **_connection_options(settings))).close()
-                raise
+                with suppress(errors.KafkaConnectionError, ConnectionResetError):
+                    (await create_conn(host, port, **_connection_options(settings))).close()
+                raise ConnectionError(
+                    "it hangs up on us. Either it is starting, or it does not speak"
+                    f" {settings.kafka_security_protocol} ({variable('kafka_security_protocol')})"
+                ) from None
             async with asyncio.timeout(REQUEST_TIMEOUT):
                 yield admin
         finally:

@@ -31,13 +31,15 @@ COMMIT_SECONDS = 1.0
 LONGEST_DRAIN = 10.0
 
 # Faust logs each step of each of its services. Its failures reach us as exceptions.
-for name in ("faust", "mode"):
-    logging.getLogger(name).setLevel(logging.CRITICAL)
+FAUST_LOG = logging.getLogger("faust")
+FAUST_LOG.setLevel(logging.CRITICAL)
+logging.getLogger("mode").setLevel(logging.CRITICAL)
 
 
 class App(faust.App):
     """One agent, which gives each chunk of the source to `take`. `failure` gets the first error."""
 
+    logger = FAUST_LOG
     consumer: "Consumer"
 
     class BootStrategy(faust.app.BootStrategy):
@@ -97,7 +99,7 @@ class App(faust.App):
 
 
 class Consumer(driver.Consumer):
-    logger = driver.logger
+    logger = FAUST_LOG
     app: App
     _thread: "ConsumerThread"
 
@@ -128,11 +130,8 @@ class Consumer(driver.Consumer):
             places = {TopicPartition(self.app.source.topic, number): at for number, at in offsets.items()}
             try:
                 await self._thread.run(self._thread.reader.commit(places), BROKER_PATIENCE)
-            except RetryLater as error:
-                # While the claim lasts, the timer tries again.
-                if not claim.open:
-                    log.warning("The last commit failed, so some records will be read again: %s", error)
-                return False
+            except RetryLater:
+                return False  # the timer tries again
             except BadInput as error:
                 self.app.fail(error)
                 return False
@@ -144,6 +143,8 @@ class Consumer(driver.Consumer):
         if claim := self._claim:
             await claim.close(min(LONGEST_DRAIN, self.app.settings.kafka_session_timeout))
             await self.commit()
+            if claim.committed != claim.committable():
+                log.warning("%s could not commit, so some records will be read again", self.app.source.group)
             self._claim = None
 
     async def lag(self) -> dict[int, int] | None:
@@ -171,7 +172,7 @@ class Consumer(driver.Consumer):
 class ConsumerThread(driver.AIOKafkaConsumerThread):
     """The reader lives in this thread, so heartbeats go on whatever the stages do."""
 
-    logger = driver.logger
+    logger = FAUST_LOG
     app: App
     reader: Reader
 
@@ -188,6 +189,7 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
 
     async def on_start(self) -> None:
         """With the broker away, Faust's thread would die with a traceback."""
+        self.thread_loop.set_exception_handler(_report_unless_from_kafka)
         try:
             with explained(self.app.settings):
                 async with asyncio.timeout(BROKER_PATIENCE):
@@ -202,3 +204,9 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
                 await super().on_thread_stop()
         if self._consumer:
             await self._consumer._client.close()
+
+
+def _report_unless_from_kafka(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A commit that we have given up on fails later, with nobody waiting for it."""
+    if not isinstance(context.get("exception"), KafkaError):
+        loop.default_exception_handler(context)

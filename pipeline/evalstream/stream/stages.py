@@ -4,16 +4,16 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import Future
-from functools import lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from aiokafka import ConsumerRecord
 
-from evalstream.errors import EvalstreamError, RetryLater
+from evalstream.errors import EvalstreamError
 from evalstream.model.run import ConversationKey
+from evalstream.monitor.patience import patiently
 from evalstream.stream import cluster
 from evalstream.stream.claim import Chunk
 from evalstream.stream.publish import Publisher
@@ -104,25 +104,7 @@ class JudgeStage:
         except (ValueError, msgspec.DecodeError, RecursionError):
             log.error("%s is not a judge request, and is skipped", _place(record))
         else:
-            await patiently(lambda: self._judging.handle(key))
-
-
-async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
-    """Tries for as long as the store or the broker is away."""
-    pause = 0.25
-    while True:
-        try:
-            return await attempt()
-        except RetryLater as error:
-            _warn_once(str(error).rstrip("."), minute=time.monotonic() // 60)
-        await asyncio.sleep(pause)
-        pause = min(2 * pause, 8.0)
-
-
-@lru_cache(maxsize=16)
-def _warn_once(cause: str, minute: float) -> None:
-    """Hundreds of judge requests may be waiting for the same thing."""
-    log.warning("%s. Trying again until it works.", cause)
+            await self._judging.handle(key)
 
 
 async def _in_thread(call: Callable[[], T]) -> T:

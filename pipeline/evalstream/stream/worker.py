@@ -3,14 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Collection
-from contextlib import AsyncExitStack
-from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from evalstream.metrics import CONSUMER_LAG
+from evalstream.monitor.patience import patiently
 from evalstream.stream.overrides import App
 from evalstream.stream.publish import Publisher
-from evalstream.stream.stages import JudgeStage, SampleStage, patiently
+from evalstream.stream.stages import JudgeStage, SampleStage
 
 if TYPE_CHECKING:
     from evalstream.runtime import Runtime
@@ -26,15 +25,18 @@ async def consume(runtime: "Runtime", roles: Collection[Role], stop: asyncio.Eve
     """Runs the stages until `stop` is set, then drains and commits. Raises what no retry can mend."""
     for role in roles:
         runtime.health.expect(role)
-    async with AsyncExitStack() as stack:
-        stages: list[Stage] = []
-        if "sample" in roles:
-            judge_requests = await stack.enter_async_context(Publisher(runtime.settings, "kafka_judge_topic"))
-            stages.append(SampleStage(runtime, judge_requests))
-        if "judge" in roles:
-            await stack.enter_async_context(runtime.judging)
-            stages.append(JudgeStage(runtime))
-        await _first(stop.wait(), *(patiently(partial(_run, runtime, stage)) for stage in stages))
+    stages = {"sample": _sample, "judge": _judge}
+    await _first(stop.wait(), *(stages[role](runtime) for role in roles))
+
+
+async def _sample(runtime: "Runtime") -> None:
+    async with Publisher(runtime.settings, "kafka_judge_topic") as judge_requests:
+        await patiently(lambda: _run(runtime, SampleStage(runtime, judge_requests)))
+
+
+async def _judge(runtime: "Runtime") -> None:
+    async with runtime.judging:
+        await patiently(lambda: _run(runtime, JudgeStage(runtime)))
 
 
 async def _run(runtime: "Runtime", stage: Stage) -> None:
