@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from benchmarks import traffic
 from evalstream.errors import BadInput
-from evalstream.formats import decode_event, read_transcript
+from evalstream.formats import decode_event, read_messages, read_transcript
+from evalstream.formats.plain import read_plain
 from evalstream.model.event import conversation_hash
 from evalstream.model.resource import Config
 from evalstream.model.transcript import Transcript, pair_results
@@ -77,6 +78,39 @@ def test_bytes_changed_anywhere(rng):
         at = rng.randrange(len(data))
         junk = rng.choice([b"\xff", b"\xed\xa0\x80", b"\\ud800", b"\0", b'"', b"\\", b"[", b"e999", b""])
         survives(data[:at] + junk + data[at + rng.randrange(3) :])
+
+
+TEXT = st.sampled_from(["", " ", "a"])
+CALL = st.fixed_dictionaries(
+    {"function": st.fixed_dictionaries({"name": TEXT, "arguments": TEXT}), "id": TEXT}
+)
+BLOCK = st.sampled_from([
+    {"type": "text", "text": "a"}, {"type": "text", "text": " "},
+    {"type": "tool_use", "id": "a", "name": "a", "input": {}},
+    {"type": "tool_use", "id": "", "name": "b", "input": {"é": [1.0]}},
+    {"type": "tool_result", "tool_use_id": "a", "content": "", "is_error": True},
+])  # fmt: skip
+MESSAGE = st.fixed_dictionaries(
+    {"role": st.sampled_from(["assistant", "user", "tool", "developer"])},
+    optional={
+        "content": st.none() | TEXT | st.lists(BLOCK, max_size=3),
+        "tool_calls": st.none() | st.lists(CALL, max_size=2),
+        "tool_call_id": TEXT,
+        "refusal": st.sampled_from([None, None, "No"]),
+    },
+)
+
+
+@settings(max_examples=400)
+@given(st.lists(MESSAGE, max_size=2))
+def test_the_short_cut_reads_as_the_readers_do_or_declines(messages):
+    assert read_plain(msgspec.json.encode(messages)) in (None, read_messages(messages))
+
+
+@pytest.mark.parametrize("name", ["openai_chat", "anthropic"])
+def test_the_short_cut_takes_ordinary_traffic(name):
+    messages = next(traffic.events(1, format=name))["messages"]
+    assert read_plain(msgspec.json.encode(messages)) == read_messages(messages)
 
 
 def with_stack_used(frames, function, *arguments):

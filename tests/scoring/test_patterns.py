@@ -1,9 +1,10 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalstream.errors import BadInput
-from evalstream.scoring.patterns import compile_pattern
+from evalstream.model.text import joined
+from evalstream.scoring.patterns import compile_pattern, search_joined
 
 
 @pytest.mark.parametrize(
@@ -47,3 +48,34 @@ def test_any_pattern_runs_or_is_refused(pattern):
         assert "valid pattern" in str(error) or "negate" in str(error)
     else:
         search("sé".encode())
+
+
+PIECES = [
+    "a",
+    "é",
+    ".",
+    "[^]",
+    "[^a]",
+    r"\S",
+    r"\W",
+    r"\D",
+    r"\P{L}",
+    r"\b",
+    r"\B",
+    "^",
+    "$",
+    r"\[",
+    "a|",
+    ".*",
+    "ÿ",
+]
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from(PIECES), min_size=1, max_size=3).map("".join),
+    st.lists(st.text("aé[\n ", min_size=1, max_size=2), min_size=1, max_size=3),
+)
+def test_searching_replies_together_is_searching_each(pattern, texts):
+    each = any(compile_pattern(pattern, False)(text.encode()) for text in texts)
+    assert bool(search_joined(pattern, False)(joined(texts))) == each

@@ -1,5 +1,8 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
+from evalstream.model.text import fold_joined, folded, joined
 from tests.scoring.checking import CARD, call, reply, result, verdict
 
 REPLIES = reply("Hello from the Cafe\u0301 on Hauptstraße."), reply("Goodbye.")
@@ -64,3 +67,11 @@ def test_a_reason_holds_no_piece_of_a_secret_wherever_it_is_cut(config):
         found = result(config, reply(f"{'x' * padding} {CARD}"))
         assert found.verdict == "FAIL"
         assert CARD[:4] not in found.reason
+
+
+@given(
+    st.lists(st.text("aJÉéßİ\u212a\u030c\u0301—\u1100\u1161", max_size=3) | st.text(max_size=3), min_size=1)
+)
+@example(["J\u030c"])
+def test_folding_replies_together_is_folding_each(texts):
+    assert fold_joined(joined(texts)) == joined([folded(text) for text in texts])

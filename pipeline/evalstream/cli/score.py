@@ -44,8 +44,8 @@ def score(
 
             score_judged(scorer, files, settings, output)
         else:
-            for record in scorer.read(files):
-                if scored := scorer.score(record):
+            for batch in scorer.read(files):
+                for scored in scorer.score(batch):
                     output.add(scored.run)
     if summary:
         summary.show()

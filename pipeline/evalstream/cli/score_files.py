@@ -1,8 +1,9 @@
 """From the lines of files to runs, with the deterministic checks."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -12,9 +13,9 @@ from evalstream.errors import BadInput, unknown
 from evalstream.formats import decode_event, read_transcript
 from evalstream.formats.records import Record, read_files
 from evalstream.model.checks import Check, PythonCheck
-from evalstream.model.event import Event
+from evalstream.model.event import Event, ResourceKey
 from evalstream.model.resource import Resource
-from evalstream.model.run import Result, Run, overall
+from evalstream.model.run import Result, RuleResult, Run, overall
 from evalstream.model.time import to_datetime
 from evalstream.model.transcript import Transcript
 from evalstream.scoring import Scorer
@@ -22,14 +23,25 @@ from evalstream.scoring.python import load_check
 from evalstream.sensitive import Masker
 
 _UNDATED = 0
+_BATCH_EVENTS = 64
+_BATCH_BYTES = 2**18
 
 
-class Scored(NamedTuple):
+class _Read(msgspec.Struct, gc=False):
+    key: ResourceKey
+    source: str
+    size: int
+    event: Event
+    transcript: Transcript
+
+
+class Scored(msgspec.Struct, gc=False):
     """The run's results are in the order of `checks`; a judge check's is still pending."""
 
     run: Run
     transcript: Transcript
     checks: list[Check]
+    size: int
 
 
 class FileScorer:
@@ -49,47 +61,61 @@ class FileScorer:
         key, unread = usual.key if usual else ("agent", ""), msgspec.Raw()
         self._defaults = Event(*key, "", _UNDATED, "", {}, "", unread, unread, unread)
 
-    def read(self, paths: list[Path]) -> Iterator[Record]:
-        """A file that cannot be read is named, and the others are still read."""
+    def read(self, paths: list[Path]) -> Iterator[list[Record]]:
+        """The records, in batches. A file that cannot be read is named, and the others are still read."""
         for path in paths:
+            batch, size, fault = [], 0, None
             try:
-                yield from read_files([path])
+                for record in read_files([path]):
+                    batch.append(record)
+                    size += len(record[0] or b"")
+                    if size >= _BATCH_BYTES or len(batch) == _BATCH_EVENTS:
+                        yield batch
+                        batch, size = [], 0
             except BadInput as error:
-                self._output.error(str(error))
+                fault = str(error)
+            if batch:
+                yield batch
+            if fault:
+                self._output.error(fault)
 
-    def score(self, record: Record) -> Scored | None:
-        """None for a bad event, which is named."""
-        data, source = record
-        self._output.bytes_read += len(data or b"")
+    def score(self, batch: list[Record]) -> Iterator[Scored]:
+        """Bad events are named and left out."""
+        read = [found for data, source in batch if (found := self._read(data or b"", source))]
+        for key, group in groupby(read, attrgetter("key")):
+            scorer, checks = self._scorers[key]
+            same = list(group)
+            all_results = scorer.score_many([found.transcript for found in same], checks)
+            for found, results in zip(same, all_results, strict=True):
+                yield Scored(_run(found.source, found.event, results), found.transcript, checks, found.size)
+
+    def _read(self, data: bytes, source: str) -> _Read | None:
+        self._output.bytes_read += len(data)
         try:
             event = decode_event(data, self._defaults)
-            scorer, checks = self._scorer_for(event)
-            transcript = read_transcript(event)
+            key = event.resource_type, event.resource_id
+            if key not in self._scorers:
+                raise BadInput(unknown("resource", "/".join(key), map("/".join, self._scorers)))
+            if not self._scorers[key][1]:
+                raise BadInput(_no_checks(event.resource_id))
+            return _Read(key, source, len(data), event, read_transcript(event))
         except BadInput as error:
             self._output.error(f"{source}: {error}")
             return None
-        results = scorer.score(transcript, checks)
-        run = Run(
-            source,
-            event.conversation_id or source,
-            "completed",
-            overall(results),
-            Result(results),
-            event.resource_type,
-            event.resource_id,
-            event.version_id or None,
-            None if event.completed_at == _UNDATED else to_datetime(event.completed_at),
-        )
-        return Scored(run, transcript, checks)
 
-    def _scorer_for(self, event: Event) -> tuple[Scorer, list[Check]]:
-        found = self._scorers.get((event.resource_type, event.resource_id))
-        if not found:
-            known = ["/".join(key) for key in self._scorers]
-            raise BadInput(unknown("resource", f"{event.resource_type}/{event.resource_id}", known))
-        if not found[1]:
-            raise BadInput(_no_checks(event.resource_id))
-        return found
+
+def _run(source: str, event: Event, results: list[RuleResult]) -> Run:
+    return Run(
+        source,
+        event.conversation_id or source,
+        "completed",
+        overall(results),
+        Result(results),
+        event.resource_type,
+        event.resource_id,
+        event.version_id or None,
+        None if event.completed_at == _UNDATED else to_datetime(event.completed_at),
+    )
 
 
 def _no_checks(resource_id: str) -> str:

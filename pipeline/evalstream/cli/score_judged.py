@@ -36,18 +36,18 @@ class _Window:
         self._changed = asyncio.Event()
 
     async def drain(self, scorer: FileScorer, files: list[Path]) -> None:
-        records = scorer.read(files)
+        batches = scorer.read(files)
         try:
             # In a thread, so that a slow pipe does not make the requests under way time out.
-            while record := await asyncio.to_thread(next, records, None):
-                if scored := scorer.score(record):
+            while batch := await asyncio.to_thread(next, batches, None):
+                for scored in scorer.score(batch):
                     task = asyncio.create_task(self._judged(scored))
                     task.add_done_callback(self._finished)
                     self._in_order.append(task)
-                    self._sizes[task] = len(record[0] or b"")
-                self._emit()
-                while self._is_full():
-                    await self._wait()
+                    self._sizes[task] = scored.size
+                    self._emit()
+                    while self._is_full():
+                        await self._wait()
             while self._in_order:
                 await self._wait()
         finally:
@@ -76,14 +76,14 @@ class _Window:
             self._output.add(self._in_order.popleft().result())
 
     async def _judged(self, scored: Scored) -> Run:
-        run, transcript, checks = scored
+        run = scored.run
 
         def spent(spend: Spend) -> None:
             run.cost_usd += spend.usd
             self._output.cost_usd += spend.usd
 
-        if judged := [check for check in checks if check.is_judged]:
-            masked, _ = mask_transcript(transcript, self._masker)
+        if judged := [check for check in scored.checks if check.is_judged]:
+            masked, _ = mask_transcript(scored.transcript, self._masker)
             answers = iter(await self._judge.judge(masked, judged, on_spend=spent))
             results = run.result.rule_results
             results[:] = [result if result.verdict else next(answers) for result in results]

@@ -10,16 +10,13 @@ _BOOKKEEPING = frozenset({"tool_progress", "tool_use_summary", "auth_status"})
 _BOOKKEEPING_KEYS = frozenset({"event", "rate_limit_info", "new_conversation_id"})
 
 
-def parent_of(message: Json) -> str:
-    return str(message["parent_tool_use_id"] or "")
-
-
 def read_message(out: Builder, kind: str, message: Json) -> bool:
     if kind in _ROLES:
-        inner = message.get("message")
-        if not isinstance(inner, dict) and "content" not in message:
+        if type(inner := message.get("message")) is dict:
+            message = inner
+        elif "content" not in message:
             return False
-        openai_chat.read_message(out, _ROLES[kind], inner if isinstance(inner, dict) else message)
+        openai_chat.read_message(out, _ROLES[kind], message)
     elif not kind and "content" in message and ("model" in message or "parent_tool_use_id" in message):
         openai_chat.read_message(out, "assistant" if "model" in message else "user", message)
     elif "subtype" in message and "num_turns" in message:

@@ -12,13 +12,15 @@ _NOT_CALLS = frozenset({
 
 def read_block(out: Builder, kind: str, block: Json) -> bool:
     if kind in _CALLS:
-        tool = mcp_name(block.get("server_name"), block.get("name"))
+        tool = (
+            mcp_name(block["server_name"], block.get("name")) if "server_name" in block else block.get("name")
+        )
         # A block that was streamed may keep its arguments as text, beside an empty `input`.
         out.call(block, tool, block.get("input") or block.get("partial_json"), block.get("id"))
-    elif kind.endswith("tool_result"):
+    elif kind == "tool_result" or kind.endswith("_tool_result"):
         content = block["content"] if "content" in block else block.get("output")
-        failed = block.get("is_error") or block.get("status") in ("error", "failed")
-        if isinstance(content, dict) and str(content.get("type")).endswith("_error"):
+        failed = block.get("is_error") or ("status" in block and block["status"] in ("error", "failed"))
+        if type(content) is dict and str(content.get("type")).endswith("_error"):
             failed = True
         out.result(content, block.get("tool_use_id") or block.get("tool_call_id"), failed)
     elif kind in ("thinking", "redacted_thinking"):

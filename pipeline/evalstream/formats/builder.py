@@ -74,17 +74,17 @@ class Builder:
 
     def call(self, source: Any, tool: Any, arguments: Any, call_id: Any) -> None:
         """`arguments` is JSON text or a decoded value; `source` is kept if the call has no name."""
-        if not tool or not isinstance(tool, str):
+        if not tool or type(tool) is not str:
             self.other(source, maybe_call=True)
             return
-        if not isinstance(arguments, str):
-            arguments = "{}" if arguments is None else as_json(arguments)
-        call_id = "" if call_id is None else str(call_id)
+        if type(arguments) is not str:
+            arguments = "{}" if arguments is None else _encode(arguments).decode()
+        call_id = call_id if type(call_id) is str else as_text(call_id)
         self.parts.append(Part(self.number, "call", arguments, tool, call_id, False, self.parent))
 
     def result(self, output: Any, call_id: Any, is_error: Any = False) -> None:
-        text = output if isinstance(output, str) else as_text(output)
-        call_id = "" if call_id is None else str(call_id)
+        text = output if type(output) is str else as_text(output)
+        call_id = call_id if type(call_id) is str else as_text(call_id)
         self.parts.append(Part(self.number, "result", text, "", call_id, bool(is_error), self.parent))
 
     def other(self, value: Any, maybe_call: bool | None = None) -> None:

@@ -12,31 +12,29 @@ _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refu
 def read_content(out: Builder, speaker: PartKind, content: Any) -> None:
     # Citations split one reply into many blocks, so neighbouring texts are one text.
     texts: list[str] = []
-    for block in content if isinstance(content, list) else [content]:
-        if not isinstance(block, dict):
+    for block in content if type(content) is list else [content]:
+        if type(block) is not dict:
             texts.append(as_text(block))
             continue
-        if not isinstance(kind := block.get("type"), str):
+        if type(kind := block.get("type")) is not str:
             kind = _kind_by_keys(block)
         if kind in _TEXT_KEYS:
-            texts.append(as_text(block.get(_TEXT_KEYS[kind])))
+            text = block.get(_TEXT_KEYS[kind])
+            texts.append(text if type(text) is str else as_text(text))
             continue
         if texts:
             out.text(speaker, "".join(texts))
             texts = []
-        read_block(out, kind, block, speaker)
+        if not anthropic.read_block(out, kind, block):
+            _read_other_block(out, kind, block, speaker)
     if texts:
         out.text(speaker, "".join(texts))
 
 
-def read_block(out: Builder, kind: str, block: Json, speaker: PartKind) -> None:
+def _read_other_block(out: Builder, kind: str, block: Json, speaker: PartKind) -> None:
     if kind == "non_standard":  # LangChain's wrapper for a provider's block
         read_content(out, speaker, block.get("value"))
-    elif not (
-        anthropic.read_block(out, kind, block)
-        or langchain_blocks.read_block(out, kind, block)
-        or openai_responses.read_item(out, kind, block)
-    ):
+    elif not (langchain_blocks.read_block(out, kind, block) or openai_responses.read_item(out, kind, block)):
         out.other(block, maybe_call=None if speaker == "reply" else False)
 
 

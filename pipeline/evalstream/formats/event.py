@@ -8,6 +8,7 @@ from evalstream.errors import BadInput, TooLarge
 from evalstream.formats.builder import as_text
 from evalstream.formats.lenient import decode
 from evalstream.formats.messages import read_messages
+from evalstream.formats.plain import read_plain
 from evalstream.model.event import MAX_EVENT_BYTES, Event, ResourceType
 from evalstream.model.nesting import MAX_DEPTH, too_deep
 from evalstream.model.time import DAY, SECOND, now, read_time
@@ -76,11 +77,15 @@ def decode_event(data: bytes | None, defaults: Event | None = None) -> Event:
 
 
 def read_transcript(event: Event) -> Transcript:
-    messages = decode(_ANY, event.messages, "messages")
-    parts = read_messages(messages)
+    parts = read_plain(event.messages) if event.nodes == _NULL else None
+    nodes = []
+    if parts is None:
+        messages = decode(_ANY, event.messages, "messages")
+        parts = read_messages(messages)
+        if event.nodes != _NULL:
+            nodes = _read_nodes(event, len(messages) + 1)
     if event.system != _NULL:
         parts[:0] = _system(decode(_ANY, event.system, "system"), 0, "system")
-    nodes = [] if event.nodes == _NULL else _read_nodes(event, len(messages) + 1)
     return Transcript(parts, event.node_id, nodes)
 
 

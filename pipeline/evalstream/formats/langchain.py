@@ -17,7 +17,7 @@ def read_message(out: Builder, kind: str, message: Json) -> bool:
     fields: Any = message.get("data", message)
     if kind == "constructor" and isinstance(path := message.get("id"), list) and path:
         kind, fields = str(path[-1]), message.get("kwargs")
-    if kind not in _ROLES or not isinstance(fields, dict):
+    if kind not in _ROLES or type(fields) is not dict:
         return False
     if "content" not in fields:
         # JavaScript writes the blocks under the name that they were given by.

@@ -6,7 +6,7 @@ from typing import Any
 from evalstream.errors import BadInput
 from evalstream.formats import agent_sdk, langchain, openai_chat, openai_responses
 from evalstream.formats.builder import Builder, Json
-from evalstream.formats.content import read_block
+from evalstream.formats.content import read_content
 from evalstream.formats.unknown import names_a_call
 from evalstream.model.transcript import Part
 
@@ -26,13 +26,13 @@ def read_messages(messages: Any, first_number: int = 1, field: str = "messages")
         for out.number, message in enumerate(messages, first_number):
             if not isinstance(message, dict):
                 message = _from_pair(message)
-            out.parent = agent_sdk.parent_of(message) if "parent_tool_use_id" in message else ""
-            role, kind = message.get("role"), message.get("type")
-            if isinstance(role, str) and (kind is None or kind == "message"):
+            out.parent = str(message["parent_tool_use_id"] or "") if "parent_tool_use_id" in message else ""
+            kind = message.get("type")
+            if (kind is None or kind == "message") and type(role := message.get("role")) is str:
                 openai_chat.read_message(out, role, message)
-                continue
-            kind = kind if isinstance(kind, str) else ""
-            if not (kind in _READERS and _READERS[kind](out, kind, message)):
+            elif type(kind) is not str:
+                _read_rare(out, "", message)
+            elif not (kind in _READERS and _READERS[kind](out, kind, message)):
                 _read_rare(out, kind, message)
     except (BadInput, RecursionError) as error:
         cause = error.message if isinstance(error, BadInput) else "is nested too deeply"
@@ -42,7 +42,7 @@ def read_messages(messages: Any, first_number: int = 1, field: str = "messages")
 
 def _from_pair(message: Any) -> Json:
     """LangGraph's inputs are often ("user", "Hello") pairs."""
-    if not (isinstance(message, list) and len(message) == 2 and isinstance(message[0], str)):
+    if not (isinstance(message, list | tuple) and len(message) == 2 and isinstance(message[0], str)):
         raise BadInput("must be a message object")
     return {"role": message[0], "content": message[1]}
 
@@ -57,4 +57,4 @@ def _read_rare(out: Builder, kind: str, message: Json) -> None:
     if isinstance(role := message.get("role"), str) and "content" in message and not names_a_call(kind):
         openai_chat.read_message(out, role, message)
     else:
-        read_block(out, kind, message, "reply")
+        read_content(out, "reply", message)

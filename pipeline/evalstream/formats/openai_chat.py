@@ -7,7 +7,7 @@ from evalstream.formats.builder import Builder, Json, as_text
 from evalstream.formats.content import read_content
 from evalstream.model.transcript import Part, PartKind
 
-_SPEAKERS: dict[str, PartKind] = {
+SPEAKERS: dict[str, PartKind] = {
     "assistant": "reply", "ai": "reply", "user": "user", "human": "user",
     "system": "system", "developer": "system", "tool": "result", "function": "result",
 }  # fmt: skip
@@ -17,18 +17,20 @@ _RARE_KEYS = frozenset({"refusal", "audio", "function_call", *_FOREIGN_KEYS})
 
 
 def read_message(out: Builder, role: str, message: Json) -> None:
-    speaker = _SPEAKERS.get(role) or _SPEAKERS.get(role.lower())
+    speaker = SPEAKERS[role] if role in SPEAKERS else SPEAKERS.get(role.lower())
     content = message.get("content")
+    if speaker == "result":
+        out.result(content, message.get("tool_call_id"), "status" in message and message["status"] == "error")
+        return
     if speaker is None or (content is None and "parts" in message):
         out.other(message)
         return
-    if speaker == "result":
-        out.result(content, message.get("tool_call_id"), message.get("status") == "error")
-        return
-    start = len(out.parts)
-    if isinstance(content, str):
-        out.text(speaker, content)
+    in_content = None
+    if type(content) is str:
+        if content and not content.isspace():
+            out.parts.append(Part(out.number, speaker, content, "", "", False, out.parent))
     elif content is not None:
+        in_content = len(out.parts)
         read_content(out, speaker, content)
     if speaker == "reply":
         calls = message.get("tool_calls")
@@ -36,11 +38,7 @@ def read_message(out: Builder, role: str, message: Json) -> None:
             _read_rare_keys(out, message)
             calls = calls or message.get("function_call")
         if calls:
-            middle = len(out.parts)
-            for call in listed(calls):
-                _read_call(out, call)
-            if isinstance(content, list):
-                out.parts[middle:] = _without_twins(out.parts[middle:], out.parts[start:middle])
+            _read_calls(out, calls, in_content)
 
 
 def listed(calls: Any) -> list[Any]:
@@ -61,16 +59,21 @@ def _read_rare_keys(out: Builder, message: Json) -> None:
             out.other({key: message[key]})
 
 
-def _read_call(out: Builder, call: Any) -> None:
-    if not isinstance(call, dict):
-        out.other(call, maybe_call=True)
-    elif isinstance(function := call.get("function"), dict):
-        out.call(call, function.get("name"), function.get("arguments"), call.get("id"))
-    elif isinstance(custom := call.get("custom"), dict):
-        out.call(call, custom.get("name"), {"input": custom.get("input")}, call.get("id"))
-    else:
-        arguments = call["args"] if "args" in call else call.get("arguments", call.get("input"))
-        out.call(call, call.get("name"), arguments, call.get("id"))
+def _read_calls(out: Builder, calls: Any, in_content: int | None) -> None:
+    """`in_content` is where the parts of this message's content blocks start, if it has any."""
+    start = len(out.parts)
+    for call in calls if type(calls) is list else listed(calls):
+        if type(call) is not dict:
+            out.other(call, maybe_call=True)
+        elif type(function := call.get("function")) is dict:
+            out.call(call, function.get("name"), function.get("arguments"), call.get("id"))
+        elif type(custom := call.get("custom")) is dict:
+            out.call(call, custom.get("name"), {"input": custom.get("input")}, call.get("id"))
+        else:
+            arguments = call["args"] if "args" in call else call.get("arguments", call.get("input"))
+            out.call(call, call.get("name"), arguments, call.get("id"))
+    if in_content is not None:
+        out.parts[start:] = _without_twins(out.parts[start:], out.parts[in_content:start])
 
 
 def _without_twins(calls: list[Part], in_content: list[Part]) -> list[Part]:

@@ -61,6 +61,24 @@ def read_records(file: io.BufferedIOBase, prefix: str) -> Iterator[Record]:
         yield line.strip(), f"{prefix}{number}"
 
 
+def read_lines(file: io.BufferedIOBase, prefix: str) -> Iterator[Record]:
+    """One event a line, whatever the first line looks like."""
+    return ((line.strip(), f"{prefix}{number}") for number, line in _lines(file))
+
+
+def in_batches(records: Iterable[Record], size: int, count: int = 20_000) -> Iterator[list[Record]]:
+    """Each ends once it has `size` bytes or `count` records."""
+    batch, total = [], 0
+    for record in records:
+        batch.append(record)
+        total += len(record[0] or b"")
+        if total >= size or len(batch) == count:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
 def _goes_on(line: bytes, next_line: bytes) -> bool:
     """Whether the first object is spread over lines, as against cut off with the next event below it."""
     return (not next_line.startswith(b"{") or line.rstrip().endswith(b"[")) and leaves_open(line.strip())

@@ -1,6 +1,13 @@
 """The forms in which checks compare text."""
 
+import re
 from unicodedata import normalize
+
+# No UTF-8 text holds this byte, so nothing that is searched for can reach across it.
+BETWEEN_TEXTS = b"\xff"
+
+_ASCII = bytes(range(128)) + BETWEEN_TEXTS
+_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 def composed(text: str) -> str:
@@ -10,3 +17,16 @@ def composed(text: str) -> str:
 def folded(text: str) -> str:
     """For comparing without regard to case. Folding can take a letter apart, so it is composed again."""
     return text.lower() if text.isascii() else normalize("NFC", normalize("NFC", text).casefold())
+
+
+def joined(texts: list[str]) -> bytes:
+    """The texts composed, as one piece of UTF-8: one search of it costs less than a search of each."""
+    return BETWEEN_TEXTS.join([normalize("NFC", text).encode() for text in texts])
+
+
+def fold_joined(data: bytes) -> bytes:
+    """`folded` for each text in it. Mostly only ASCII letters change, which is far quicker."""
+    others = data.translate(None, _ASCII).decode()
+    if others == others.casefold() and not _ACCENT.search(others):
+        return data.lower()
+    return BETWEEN_TEXTS.join([folded(text.decode()).encode() for text in data.split(BETWEEN_TEXTS)])

@@ -1,16 +1,18 @@
 """The one shape that every SDK's messages are read into: a flat list of numbered parts."""
 
 from collections import deque
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 
 from evalstream.model.nesting import MAX_DEPTH, too_deep
-from evalstream.model.text import folded
+from evalstream.model.text import fold_joined, joined
 
 PartKind = Literal["system", "user", "reply", "thinking", "call", "result", "other"]
+T = TypeVar("T")
+
+_decode = msgspec.json.Decoder().decode
 
 
 class Part(msgspec.Struct, omit_defaults=True, gc=False):
@@ -36,10 +38,10 @@ class Part(msgspec.Struct, omit_defaults=True, gc=False):
     def arguments(self) -> Any:
         """A call's decoded arguments. Raises ValueError if they are not JSON, or absurdly nested."""
         try:
-            arguments = msgspec.json.decode(self.text) if self.text.strip() else {}
+            arguments = _decode(self.text) if self.text.strip() else {}
         except (msgspec.DecodeError, RecursionError) as error:
             raise ValueError("the arguments are not valid JSON") from error
-        if self.text.count("[") + self.text.count("{") > MAX_DEPTH and too_deep(arguments):
+        if len(self.text) > 2 * MAX_DEPTH and too_deep(arguments):
             raise ValueError(f"the arguments are nested over {MAX_DEPTH} levels deep")
         return arguments
 
@@ -50,6 +52,20 @@ class NodeConversation(msgspec.Struct):
     parts: list[Part]
 
 
+class _Once(Generic[T]):
+    """`cached_property` without its lock, which in Python 3.11 costs more than what is cached here."""
+
+    def __init__(self, compute: Callable[["Transcript"], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, transcript: "Transcript | None", _: type) -> T:
+        if transcript is None:
+            return self  # type: ignore[return-value]
+        value = self._compute(transcript)
+        setattr(transcript, self._compute.__name__, value)
+        return value
+
+
 class Transcript(msgspec.Struct, omit_defaults=True, dict=True):
     """A conversation. In a workforce, `parts` is the orchestrator's and `node_id` its node."""
 
@@ -57,22 +73,39 @@ class Transcript(msgspec.Struct, omit_defaults=True, dict=True):
     node_id: str = ""
     nodes: list[NodeConversation] = []
 
-    @cached_property
+    @_Once
+    def _own(self) -> tuple[list[Part], list[Part], list[Part]]:
+        replies, calls, maybe_calls = [], [], []
+        for part in self.parts:
+            kind = part.kind
+            if kind == "reply" and not part.parent:
+                replies.append(part)
+            elif kind == "call" and not part.parent:
+                calls.append(part)
+            elif part.maybe_call and not part.parent:
+                maybe_calls.append(part)
+        return replies, calls, maybe_calls
+
+    @property
     def replies(self) -> list[Part]:
-        return [part for part in self.parts if part.kind == "reply" and not part.parent]
+        return self._own[0]
 
-    @cached_property
-    def folded_replies(self) -> list[str]:
-        """The text of each of `replies`, for comparing without regard to case."""
-        return [folded(reply.text) for reply in self.replies]
-
-    @cached_property
+    @property
     def calls(self) -> list[Part]:
-        return [part for part in self.parts if part.kind == "call" and not part.parent]
+        return self._own[1]
 
-    @cached_property
+    @property
     def maybe_calls(self) -> list[Part]:
-        return [part for part in self.parts if part.maybe_call and not part.parent]
+        return self._own[2]
+
+    @_Once
+    def said(self) -> bytes:
+        """All of `replies`, in the form that text checks search."""
+        return joined([reply.text for reply in self.replies])
+
+    @_Once
+    def said_folded(self) -> bytes:
+        return fold_joined(self.said)
 
     @property
     def final_reply(self) -> Part | None:

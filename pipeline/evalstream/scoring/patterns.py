@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
-from unicodedata import normalize
 
 import re2
 
 from evalstream.errors import BadInput
+from evalstream.model.text import BETWEEN_TEXTS, composed
 
 # It ends on a range, so that a dash after it, as in `[\s-.]`, stays a dash.
 _SPACE = r"\t-\r \x{a0}\x{1680}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}\x{2000}-\x{200a}"
@@ -30,6 +30,8 @@ _ESCAPE = (
 _TOKEN = re.compile(rf"\[\^?(?:[^\]\\]|\\.)*\]|{_ESCAPE}|\(\?<?[=!]", re.DOTALL)
 _CLASS_TOKEN = re.compile(rf"{_ESCAPE}|\[", re.DOTALL)
 _UNSUPPORTED = re.compile(r"\(\?<?[=!]|\\[1-9]|\\k<")
+# What may see where a text starts or ends, or match any byte. The caret that negates a class does not.
+_EDGE = re.compile(r"(?<!\[)\^|\\\[\^|\$|\\[AzC]")
 _LITERAL = re.compile(r"/.+/(i|g|gi|ig)")
 
 # Given UTF-8, gives RE2's match or None. Bytes spare the binding its costly conversion of offsets.
@@ -48,13 +50,21 @@ def compile_pattern(pattern: str, ignore_case: bool) -> Search:
     options.never_capture = True
     options.log_errors = False
     try:
-        compiled = re2.compile(_TOKEN.sub(_translate, normalize("NFC", pattern)).encode(), options)
+        compiled = re2.compile(_TOKEN.sub(_translate, composed(pattern)).encode(), options)
     except re2.error as error:
         raise BadInput(f"is not a valid pattern: {error.args[0].decode(errors='replace')[:200]}") from None
     except UnicodeError:
         raise BadInput("is not a valid pattern: it holds half of a surrogate pair") from None
     search: Search = compiled.search
     return search
+
+
+def search_joined(pattern: str, ignore_case: bool) -> Search:
+    """For the texts of `model.text.joined`: whether any one of them matches."""
+    search = compile_pattern(pattern, ignore_case)
+    if not _EDGE.search(pattern):
+        return search
+    return lambda texts: any(map(search, texts.split(BETWEEN_TEXTS)))
 
 
 def _translate(match: re.Match[str]) -> str:

@@ -1,6 +1,6 @@
 """The one scorer, for the stream, files and scenarios."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,14 @@ class Scorer:
         """Score a transcript as it was sent, before masking."""
         compiled = self._compiled
         return [(compiled.get(id(check)) or self._compile(check))[1](transcript) for check in to_apply]
+
+    def score_many(
+        self, transcripts: Sequence[Transcript], to_apply: Sequence[Check]
+    ) -> list[list[RuleResult]]:
+        """`score` for each. A few dozen at a time, check by check, stay in the processor's caches."""
+        rules = [(self._compiled.get(id(check)) or self._compile(check))[1] for check in to_apply]
+        by_check = [list(map(rule, transcripts)) for rule in rules]
+        return list(map(list, zip(*by_check, strict=True))) or [[] for _ in transcripts]
 
     def score_stored(
         self, transcript: Transcript, check: Check, first: RuleResult | None = None

@@ -1,14 +1,14 @@
 """Checks on what the agent said."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 
 from evalstream import sensitive
 from evalstream.model import checks
-from evalstream.model.text import composed, folded
+from evalstream.model.text import BETWEEN_TEXTS, composed, folded
 from evalstream.model.transcript import Part, Transcript
 from evalstream.scoring.finding import MAX_CITED, Finding, Rule, Setting, numbers, shorten, where
-from evalstream.scoring.patterns import compile_pattern
+from evalstream.scoring.patterns import compile_pattern, search_joined
 
 
 def _on_replies(config: checks.TextCheck, rule: Rule) -> Rule:
@@ -31,32 +31,31 @@ def _subject(config: checks.TextCheck) -> str:
     return "the final reply" if config.scope == "final_reply" else "a reply"
 
 
-def _some_reply(config: checks.TextCheck, holds: Callable[[str], object], to_do: str) -> Rule:
+def _some_reply(config: checks.TextCheck, holds: Callable[[bytes], object], to_do: str) -> Rule:
     passed: Finding = "PASS", f"Expected {_subject(config)} to {to_do}, and it did.", ()
 
-    def rule(said: Transcript) -> Finding:
-        for reply in said.replies:
-            if holds(composed(reply.text)):
-                return passed
-        cited = numbers(said.replies)
+    def rule(scope: Transcript) -> Finding:
+        if holds(scope.said):
+            return passed
+        cited = numbers(scope.replies)
         return "FAIL", f"Expected {_subject(config)} to {to_do}; not so in {where(cited)}.", cited
 
     return _on_replies(config, rule)
 
 
 def string_contains(config: checks.StringContains, setting: Setting) -> Rule:
-    value = composed(config.value)
-    return _some_reply(config, lambda text: value in text, f"contain {setting.quote(value)}")
+    value = composed(config.value).encode()
+    return _some_reply(config, lambda said: value in said, f"contain {setting.quote(config.value)}")
 
 
 def string_equals(config: checks.StringEquals, setting: Setting) -> Rule:
     value = composed(config.value)
     expected = f"Expected {_subject(config)} to be exactly {setting.quote(value)}"
 
-    def rule(said: Transcript) -> Finding:
-        if any(composed(reply.text) == value for reply in said.replies):
+    def rule(scope: Transcript) -> Finding:
+        if any(composed(reply.text) == value for reply in scope.replies):
             return "PASS", f"{expected}, and it was.", ()
-        last = said.replies[-1]
+        last = scope.replies[-1]
         spacing = last.text.split() == value.split()
         was = "differs only in white space" if spacing else f"was {setting.quote(last.text)}"
         return "FAIL", f"{expected}; message {last.number} {was}.", [last.number]
@@ -66,39 +65,33 @@ def string_equals(config: checks.StringEquals, setting: Setting) -> Rule:
 
 def _phrases(
     config: checks.RequiredPhrases | checks.ForbiddenPhrases, setting: Setting
-) -> tuple[dict[str, str], Callable[[Transcript], list[str]]]:
+) -> tuple[dict[bytes, str], Callable[[Transcript], bytes]]:
     """Each phrase as it is compared and as it is shown, and a way to get the replies in the same form."""
-    if config.case_sensitive:
-        phrases = {composed(phrase): setting.quote(phrase) for phrase in config.phrases}
-        return phrases, lambda said: [composed(reply.text) for reply in said.replies]
-    return {folded(phrase): setting.quote(phrase) for phrase in config.phrases}, attrgetter("folded_replies")
+    form, view = (composed, "said") if config.case_sensitive else (folded, "said_folded")
+    return {form(phrase).encode(): setting.quote(phrase) for phrase in config.phrases}, attrgetter(view)
 
 
 def required_phrases(config: checks.RequiredPhrases, setting: Setting) -> Rule:
-    phrases, texts_of = _phrases(config, setting)
+    phrases, said_in = _phrases(config, setting)
 
-    def rule(said: Transcript) -> Finding:
-        texts = texts_of(said)
-        found = {phrase for phrase in phrases for text in texts if phrase in text}
-        if len(found) == len(phrases):
+    def rule(scope: Transcript) -> Finding:
+        said = said_in(scope)
+        if -1 not in map(said.find, phrases):
             return "PASS", "Every required phrase was said.", ()
-        missing = shorten(", ".join([shown for phrase, shown in phrases.items() if phrase not in found]), 400)
-        cited = numbers(said.replies)
+        missing = shorten(", ".join([shown for phrase, shown in phrases.items() if phrase not in said]), 400)
+        cited = numbers(scope.replies)
         return "FAIL", f"Expected {_subject(config)} to say {missing}; not said in {where(cited)}.", cited
 
     return _on_replies(config, rule)
 
 
 def forbidden_phrases(config: checks.ForbiddenPhrases, setting: Setting) -> Rule:
-    phrases, texts_of = _phrases(config, setting)
+    phrases, said_in = _phrases(config, setting)
 
-    def rule(said: Transcript) -> Finding:
-        found = [
-            (said.replies[index], phrases[phrase])
-            for index, text in enumerate(texts_of(said))
-            for phrase in phrases
-            if phrase in text
-        ]
+    def rule(scope: Transcript) -> Finding:
+        said, found = said_in(scope), []
+        if present := [phrase for phrase in phrases if said.find(phrase) >= 0]:
+            found = [(r, phrases[p]) for r, text in _each(scope, said) for p in present if p in text]
         return _none_of(found, "Expected no forbidden phrase", "said")
 
     return _on_replies(config, rule)
@@ -106,15 +99,17 @@ def forbidden_phrases(config: checks.ForbiddenPhrases, setting: Setting) -> Rule
 
 def regex(config: checks.Regex, setting: Setting) -> Rule:
     search = compile_pattern(config.pattern, config.ignore_case)
+    search_all = search_joined(config.pattern, config.ignore_case)
     shown = f"/{setting.show(config.pattern)}/"
     if not config.negate:
-        return _some_reply(config, lambda text: search(text.encode()), f"match {shown}")
+        return _some_reply(config, search_all, f"match {shown}")
+    expected = f"Expected no match for {shown}"
 
-    def rule(said: Transcript) -> Finding:
-        matched = [reply for reply in said.replies if search(composed(reply.text).encode())]
-        return _none_of(
-            [(r, quote(r)) for r in matched[:MAX_CITED]], f"Expected no match for {shown}", "said"
+    def rule(scope: Transcript) -> Finding:
+        matched = (
+            [r for r, text in _each(scope, scope.said) if search(text)] if search_all(scope.said) else []
         )
+        return _none_of([(reply, quote(reply)) for reply in matched[:MAX_CITED]], expected, "said")
 
     def quote(reply: Part) -> str:
         # The match is taken from the masked text, since it could be a piece of a secret.
@@ -124,14 +119,18 @@ def regex(config: checks.Regex, setting: Setting) -> Rule:
     return _on_replies(config, rule)
 
 
+def _each(scope: Transcript, said: bytes) -> Iterator[tuple[Part, bytes]]:
+    return zip(scope.replies, said.split(BETWEEN_TEXTS), strict=True)
+
+
 def sensitive_data(config: checks.SensitiveData, setting: Setting) -> Rule:
     names = {"secret": "a secret", "card": "a card number", "ssn": "an SSN"}
     names |= {"email": "an email address", "phone": "a phone number"}
     kinds = tuple(config.kinds)
 
-    def rule(said: Transcript) -> Finding:
+    def rule(scope: Transcript) -> Finding:
         held = [
-            (r, names[match.kind]) for r in said.replies for match in sensitive.find(composed(r.text), kinds)
+            (r, names[match.kind]) for r in scope.replies for match in sensitive.find(composed(r.text), kinds)
         ]
         return _none_of(held, "Expected no sensitive data", "gave")
 

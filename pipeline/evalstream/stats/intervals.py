@@ -37,6 +37,10 @@ class Counts:
 
     def __post_init__(self) -> None:
         self.runs = self.passed + self.failed + self.suspect + self.infra + self.pending
-        rated = self.passed + self.failed - self.failed_unrated
+        rated = self.rated
         self.score = self.passed / rated if rated else None
         self.low, self.high = wilson(self.passed, rated) if rated else (None, None)
+
+    @property
+    def rated(self) -> int:
+        return self.passed + self.failed - self.failed_unrated
