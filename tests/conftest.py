@@ -55,3 +55,11 @@ def model_server(monkeypatch):
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    from tests.support.app import App
+
+    with App(tmp_path_factory.mktemp("data")) as running:
+        yield running

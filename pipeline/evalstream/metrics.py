@@ -10,6 +10,11 @@ DRAFT_EVENTS = Counter(
 )
 RUNS = Counter("evalstream_runs", "Finished runs by verdict.", (*DASHBOARD, "verdict"))
 RESULTS = Counter("evalstream_results", "Check results by verdict.", (*DASHBOARD, "check", "verdict"))
+MAX_FAILURE_RATE = Gauge("evalstream_max_failure_rate", "A dashboard's own alert threshold.", DASHBOARD)
+PENDING_RUNS = Gauge("evalstream_pending_runs", "Runs that wait for a judge.", DASHBOARD)
+PENDING_SECONDS = Gauge("evalstream_pending_age_seconds", "How long the oldest has waited.", DASHBOARD)
+BUDGET = Gauge("evalstream_daily_budget_usd", "What a resource may spend in a UTC day.", DASHBOARD[:2])
+SPENT_TODAY = Gauge("evalstream_spent_today_usd", "What it has spent, by all workers.", DASHBOARD[:2])
 STORE_ERRORS = Counter("evalstream_store_errors", "Failed ClickHouse calls.")
 CONSUMER_LAG = Gauge("evalstream_consumer_lag", "Kafka records not yet finished.", ("stage", "partition"))
 

@@ -62,6 +62,16 @@ class Settings(Strict):
     model_timeout: Annotated[float, Field(gt=0)] = 90.0
     prices: Annotated[dict[str, Price], FromJson] = {}
 
+    @property
+    def own_url(self) -> str:
+        host = {"0.0.0.0": "localhost", "::": "localhost"}.get(self.host, self.host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+    @property
+    def base_url(self) -> str:
+        """Where people reach the pages."""
+        return (self.public_url or self.own_url).rstrip("/")
+
 
 def variable(field: str) -> str:
     return f"EVALSTREAM_{field.upper()}"

@@ -70,7 +70,13 @@ def _show_examples(check: _Check) -> None:
 
 def _row(title: str, runs: int, verdicts: Counter[Verdict | None], failed_unrated: int = 0) -> list[object]:
     failed, infra, suspect = (verdicts[verdict] for verdict in _NOT_PASSED)
-    counts = Counts(runs - failed - infra - suspect, failed, suspect, infra, failed_unrated=failed_unrated)
+    counts = Counts(
+        passed=runs - failed - infra - suspect,
+        failed=failed,
+        suspect=suspect,
+        infra=infra,
+        failed_unrated=failed_unrated,
+    )
     rate = ["none", ""]
     if counts.score is not None and counts.low is not None and counts.high is not None:
         rate = [_percent(counts.score), f"{_percent(counts.low)} to {_percent(counts.high)}"]

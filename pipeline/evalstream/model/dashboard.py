@@ -8,11 +8,11 @@ from evalstream.model.base import Id, Name, Share, Strict
 
 MAX_DASHBOARD_CHECKS = 10
 
-# What became of an event on a dashboard. The last two belong to no dashboard.
-EventOutcome = Literal[
-    "scored", "not_sampled", "filtered", "disabled", "unpublished", "other_version", "no_checks",
-    "no_dashboard", "unknown_resource", "invalid",
-]  # fmt: skip
+# What became of an event: on one dashboard, or before it reached any.
+DashboardOutcome = Literal[
+    "scored", "not_sampled", "filtered", "disabled", "unpublished", "other_version", "no_checks"
+]
+EventOutcome = Literal[DashboardOutcome, "no_dashboard", "unknown_resource", "invalid"]
 
 
 def _listed(value: Any) -> Any:

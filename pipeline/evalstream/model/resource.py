@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import Field, JsonValue, model_validator
 
 from evalstream.errors import NotFound, unknown
-from evalstream.model.base import Function, Id, Name, Strict, refuse, require_unique
+from evalstream.model.base import Function, Id, Name, Strict, parse, refuse, require_unique
 from evalstream.model.checks import Check
 from evalstream.model.dashboard import Dashboard
 from evalstream.model.event import ResourceKey, ResourceType
@@ -138,11 +138,23 @@ class Entry(Strict):
     revision: int = 0
     # Runs are keyed by these, so a dashboard that is deleted and made again starts empty.
     dashboard_uids: dict[str, int] = {}
+    retired_uids: list[int] = []
+    deleted: bool = False
     publications: list[Publication] = []
     # The folder of the local file that last named this resource: its code and instructions are there.
     source_dir: str | None = None
     # What `serve --config` last applied, so that a restart undoes no edit.
     applied_digest: str | None = None
+
+    def reread(self) -> "Entry":
+        """A copy that has passed every rule of its types. Raises `Invalid` at a place in the resource."""
+        return self.model_copy(update={"resource": parse(Resource, self.resource.model_dump(mode="json"))})
+
+    def dashboard_uid(self, config_id: str) -> int:
+        return self.dashboard_uids[self.resource.dashboard(config_id).config_id]
+
+    def is_draft(self, version_id: str) -> bool:
+        return all(publication.version_id != version_id for publication in self.publications)
 
     def active_at(self, moment: int) -> str | None:
         return next((p.version_id for p in reversed(self.publications) if p.at <= moment), None)

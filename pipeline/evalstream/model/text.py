@@ -1,27 +1,31 @@
 """The forms in which checks compare text."""
 
 import re
-from unicodedata import normalize
+from unicodedata import is_normalized, normalize
 
 # No UTF-8 text holds this byte, so nothing that is searched for can reach across it.
 BETWEEN_TEXTS = b"\xff"
 
 _ASCII = bytes(range(128)) + BETWEEN_TEXTS
+_PILE = re.compile(r"([^\w\x00-\x7f]{32})")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
 def composed(text: str) -> str:
-    return normalize("NFC", text)
+    """NFC. Sorting a pile of combining marks takes quadratic time, so no more than 32 are sorted together."""
+    if is_normalized("NFC", text):
+        return text
+    return "".join([normalize("NFC", piece) for piece in _PILE.split(text)])
 
 
 def folded(text: str) -> str:
     """For comparing without regard to case. Folding can take a letter apart, so it is composed again."""
-    return text.lower() if text.isascii() else normalize("NFC", normalize("NFC", text).casefold())
+    return text.lower() if text.isascii() else composed(composed(text).casefold())
 
 
 def joined(texts: list[str]) -> bytes:
     """The texts composed, as one piece of UTF-8: one search of it costs less than a search of each."""
-    return BETWEEN_TEXTS.join([normalize("NFC", text).encode() for text in texts])
+    return BETWEEN_TEXTS.join([composed(text).encode() for text in texts])
 
 
 def fold_joined(data: bytes) -> bytes:

@@ -1,6 +1,6 @@
 """A pass rate never travels without its interval and the other counts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import sqrt
 
 Z95 = 1.959963984540054
@@ -16,24 +16,24 @@ def wilson(hits: int, trials: int) -> tuple[float, float]:
     return (centre - spread) / scale if hits else 0.0, (centre + spread) / scale if hits < trials else 1.0
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Counts:
-    """Verdicts, and the pass rate with its 95% interval.
+    """Verdicts, and what follows from them: `runs`, and the pass rate with its 95% interval.
 
     A run that failed one check is `failed` even while another is pending, SUSPECT or INFRA, but it is left
     out of the rate: its passing twins are too, and a judge outage would otherwise read as 0%.
     """
 
-    runs: int = field(init=False)
+    runs: int = 0
     passed: int = 0
     failed: int = 0
     suspect: int = 0
     infra: int = 0
     pending: int = 0
     failed_unrated: int = 0
-    score: float | None = field(init=False)
-    low: float | None = field(init=False)
-    high: float | None = field(init=False)
+    score: float | None = None
+    low: float | None = None
+    high: float | None = None
 
     def __post_init__(self) -> None:
         self.runs = self.passed + self.failed + self.suspect + self.infra + self.pending

@@ -1,0 +1,1 @@
+"""The library of resources, checks, dashboards and test sets: its rules, and its YAML."""

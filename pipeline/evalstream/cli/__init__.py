@@ -1,0 +1,1 @@
+"""The commands. They translate, and decide nothing."""

@@ -1,0 +1,27 @@
+"""How commands spell rates, money and moments."""
+
+from typing import Any
+
+
+def rate(counts: dict[str, Any]) -> str:
+    """A pass rate never stands without its interval and the other counts."""
+    others = ", ".join(
+        f"{counts[name]:,} {name}"
+        for name in ("passed", "failed", "suspect", "infra", "pending")
+        if counts[name]
+    )
+    return f"{pass_rate(counts)}; {others}" if others else "no runs"
+
+
+def pass_rate(counts: dict[str, Any]) -> str:
+    if counts["score"] is None:
+        return "no pass rate"
+    return f"{counts['score']:.1%} pass ({counts['low']:.1%} to {counts['high']:.1%})"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def moment(iso: str) -> str:
+    return iso[:19].replace("T", " ")

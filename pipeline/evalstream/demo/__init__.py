@@ -1,0 +1,1 @@
+"""An example shop agent and its generated traffic. No conversation here is real."""

@@ -1,0 +1,1 @@
+"""Production: the two stages, rescoring and investigation. Nothing here knows of Kafka."""

@@ -1,0 +1,59 @@
+"""Group commit: many callers, one blocking call at a time for all that are waiting."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Batcher(Generic[T, R]):
+    """`work` runs in a thread and answers each item in order. Calls start at least `interval` seconds apart."""
+
+    def __init__(self, work: Callable[[list[T]], Sequence[R]], limit: int, interval: float = 0) -> None:
+        self._work = work
+        self._limit = limit
+        self._interval = interval
+        self._waiting: deque[tuple[T, int, asyncio.Future[R]]] = deque()
+        self._running: asyncio.Task[None] | None = None
+        self.busy_since: float | None = None
+
+    async def submit(self, item: T, weight: int = 1) -> R:
+        """A batch takes items until their weights reach the limit."""
+        answer: asyncio.Future[R] = asyncio.get_running_loop().create_future()
+        self._waiting.append((item, weight, answer))
+        if self._running is None or self._running.done():
+            self._running = asyncio.create_task(self._run())
+        return await answer
+
+    async def drain(self) -> None:
+        """Items are worked on even if their callers were cancelled."""
+        if self._running:
+            await self._running
+
+    async def _run(self) -> None:
+        while self._waiting:
+            batch, total = [], 0
+            while self._waiting and total < self._limit:
+                batch.append(self._waiting.popleft())
+                total += batch[-1][1]
+            started = self.busy_since = time.monotonic()
+            await self._answer([item for item, _, _ in batch], [answer for _, _, answer in batch])
+            self.busy_since, batch = None, []
+            if total < self._limit:
+                await asyncio.sleep(started + self._interval - time.monotonic())
+
+    async def _answer(self, items: list[T], answers: list[asyncio.Future[R]]) -> None:
+        try:
+            results = await asyncio.to_thread(self._work, items)
+        except Exception as error:
+            for answer in answers:
+                if not answer.done():
+                    answer.set_exception(error)
+        else:
+            for answer, result in zip(answers, results, strict=True):
+                if not answer.done():
+                    answer.set_result(result)

@@ -1,0 +1,192 @@
+"""The second stage: finishes the pending runs of one stored conversation at a time."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+from evalstream.model.checks import Check
+from evalstream.model.event import conversation_hash
+from evalstream.model.run import ConversationKey, RuleResult
+from evalstream.model.time import SECOND
+from evalstream.monitor.batcher import Batcher
+from evalstream.monitor.budget import Tab
+from evalstream.monitor.measuring import count_verdicts
+from evalstream.monitor.patience import patiently
+from evalstream.monitor.routing import Plan, Plans
+from evalstream.scoring.judge import Judge
+from evalstream.store import conversations, runs
+from evalstream.store.conversations import Conversation
+from evalstream.store.database import Database
+from evalstream.store.runs import RunKey, RunRow
+from evalstream.store.spend import Ledger
+
+PATIENCE = 6 * 3600.0
+_FEED_PAGE = 2000
+_IDLE_SECONDS = 30.0
+log = logging.getLogger(__name__)
+
+# Runs as they now stand, each with the results that are new in it.
+News = list[tuple[RunRow, list[RuleResult]]]
+
+
+@dataclass
+class _Job:
+    plan: Plan
+    runs: list[RunRow]
+    conversation: Conversation | None
+
+
+class Judging:
+    """Enter it before use; leaving it stores the answers that have arrived."""
+
+    def __init__(self, db: Database, plans: Plans, judge: Judge, ledger: Ledger, concurrency: int) -> None:
+        self._db = db
+        self._plans = plans
+        self._judge = judge
+        self._ledger = ledger
+        self._concurrency = concurrency
+        # A query or an insert costs as much as a judged conversation, so many conversations share each.
+        self._loads = Batcher(self._load, limit=256, interval=0.2)
+        self._saves = Batcher(self._save, limit=1024, interval=0.2)
+        self._running: dict[ConversationKey, asyncio.Event] = {}
+        self._wake = asyncio.Event()
+
+    async def __aenter__(self) -> Self:
+        await patiently(lambda: asyncio.to_thread(self._ledger.refresh))
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._loads.drain()
+        await self._saves.drain()
+
+    async def handle(self, key: ConversationKey) -> None:
+        """Returns once the conversation has no pending run. One that is finished costs no request."""
+        while earlier := self._running.get(key):
+            await earlier.wait()
+        self._running[key] = asyncio.Event()
+        try:
+            if job := await patiently(lambda: self._loads.submit(key), quiet=True):
+                await self._finish(job)
+        finally:
+            self._running.pop(key).set()
+
+    def wake(self) -> None:
+        """Tells `feed` that there are new pending runs."""
+        self._wake.set()
+
+    async def feed(self) -> None:
+        """With no broker, the stored pending runs are the queue. Runs until it is cancelled."""
+        # Twice the model's limit, so that the next conversations are loaded while these are judged.
+        slots = asyncio.Semaphore(2 * self._concurrency)
+        async with self, asyncio.TaskGroup() as tasks:
+            while True:
+                self._wake.clear()
+                after = (0, 0)
+                while page := await self._pending(after):
+                    for key, hashed in page:
+                        after = key.completed_at, hashed
+                        if key not in self._running:
+                            await slots.acquire()
+                            tasks.create_task(self.handle(key)).add_done_callback(lambda _: slots.release())
+                    if len(page) < _FEED_PAGE:
+                        break
+                await asyncio.sleep(0.25)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._wake.wait(), _IDLE_SECONDS)
+
+    async def _pending(self, after: tuple[int, int]) -> list[tuple[ConversationKey, int]]:
+        return await patiently(lambda: asyncio.to_thread(runs.pending, self._db, after, _FEED_PAGE))
+
+    def _load(self, keys: list[ConversationKey]) -> list[_Job | None]:
+        # A fresh catalog, since the sampler's may be newer than ours.
+        plans = self._plans.current({(key.resource_type, key.resource_id) for key in keys}, max_age=0)
+        wanted = [
+            RunKey(route.uid, key.completed_at, conversation_hash(key.conversation_id))
+            for key in keys
+            if (plan := plans.get((key.resource_type, key.resource_id)))
+            for route in plan.routes
+        ]
+        pending = defaultdict(list)
+        for run in runs.load(self._db, wanted):
+            if any(result.verdict is None for result in run.results):
+                pending[run.conversation].append(run)
+        stored = conversations.load(self._db, pending)
+        return [
+            _Job(plans[key.resource_type, key.resource_id], pending[key], stored.get(key))
+            if key in pending
+            else None
+            for key in keys
+        ]
+
+    async def _finish(self, job: _Job) -> None:
+        tab = Tab(self._judge, self._ledger, job.plan.entry.resource, "production")
+        async with asyncio.TaskGroup() as saving:
+
+            def answered(results: list[RuleResult]) -> None:
+                # Saved at once: another model may keep the rest of this conversation waiting for hours.
+                news = _with_answers(job.runs, results, tab.costs)
+                saving.create_task(patiently(lambda: self._saves.submit(news), quiet=True))
+
+            settled, to_judge = _sort_out(job)
+            if settled:
+                answered(settled)
+            if job.conversation:
+                since = min(run.received_at for run in job.runs) / SECOND
+                transcript = job.conversation.transcript
+                await tab.judge(transcript, to_judge, patience=PATIENCE, since=since, on_results=answered)
+
+    def _save(self, batch: list[News]) -> list[None]:
+        news = [item for items in batch for item in items]
+        self._ledger.flush()
+        runs.insert(self._db, [run for run, _ in news])
+        count_verdicts(news)
+        return [None] * len(batch)
+
+
+def _sort_out(job: _Job) -> tuple[list[RuleResult], list[Check]]:
+    """The pending results that need no judge, since things changed while they waited, and the checks that do."""
+    waiting = {r.check_id: r for run in job.runs for r in run.results if r.verdict is None}
+    # An answer that another dashboard's run has already is not paid for again.
+    known = {
+        (r.check_id, r.revision): r
+        for run in job.runs
+        for r in run.results
+        if r.verdict not in (None, "INFRA")
+    }
+    settled, to_judge = [], []
+    for check_id, result in waiting.items():
+        check = job.plan.checks.get(check_id)
+        if check is None or job.conversation is None:
+            gone = "check" if check is None else "conversation"
+            settled.append(
+                replace(result, verdict="INFRA", reason=f"The {gone} was deleted before it was judged.")
+            )
+        elif (check_id, check.revision) in known:
+            settled.append(known[check_id, check.revision])
+        elif check.is_judged:
+            to_judge.append(check)
+        else:
+            settled.append(job.plan.scorer.score_stored(job.conversation.transcript, check))
+    return settled, to_judge
+
+
+def _with_answers(stored: list[RunRow], answers: list[RuleResult], costs: dict[str, float]) -> News:
+    """Fills the answers in, and splits each one's cost among the runs that waited for it."""
+    new: defaultdict[int, list[RuleResult]] = defaultdict(list)
+    for answer in answers:
+        places = [
+            (number, index)
+            for number, run in enumerate(stored)
+            for index, result in enumerate(run.results)
+            if result.check_id == answer.check_id and result.verdict is None
+        ]
+        for number, index in places:
+            stored[number].results[index] = answer
+            stored[number].cost_usd += costs.get(answer.check_id, 0) / len(places)
+            new[number].append(answer)
+    return [
+        (replace(stored[number], results=stored[number].results[:]), added) for number, added in new.items()
+    ]

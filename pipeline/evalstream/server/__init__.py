@@ -1,0 +1,1 @@
+"""HTTP, pages and MCP. They translate, and decide nothing."""
