@@ -1,4 +1,6 @@
+import gzip
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -6,6 +8,7 @@ import pytest
 import typer
 import yaml
 
+from benchmarks import traffic
 from evalstream.cli import score_judged
 from evalstream.cli.score import score
 from evalstream.errors import BadInput
@@ -169,3 +172,12 @@ def test_without_a_key_the_judge_is_infra_and_the_rate_is_not_0(run):
     assert code == 1
     assert "ANTHROPIC_API_KEY is not set" in out
     assert "All checks none 0 1 0 1" in " ".join(out.split())
+
+
+def test_the_command_reads_a_pipe(tmp_path):
+    events, config = traffic.write(tmp_path, 100, 1000)
+    command = [Path(sys.executable).with_name("evalstream"), "score", "-", "--config", config, "--json"]
+    done = subprocess.run(command, input=gzip.compress(events.read_bytes()), capture_output=True)
+    failed = [json.loads(line)["verdict"] == "FAIL" for line in done.stdout.splitlines()]
+    assert (done.returncode, done.stderr) == (1, b"")
+    assert failed == [bool(made["expected_failures"]) for made in traffic.events(100, 1000)]

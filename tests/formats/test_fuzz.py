@@ -161,8 +161,9 @@ MANY = 30_000
                 "tool_calls": [{"name": "b", "id": n} for n in range(2 * MANY)],
             }
         ],
+        lambda: [{"role": "assistant", "content": "a" + "\u0301\u0316\u0f73" * 4 * MANY}],
     ],
-    ids=["closing messages", "calls in two lists"],
+    ids=["closing messages", "calls in two lists", "combining marks"],
 )
 def test_inputs_that_would_take_minutes_if_reading_were_quadratic(messages):
     assert survives(msgspec.json.encode(SEEDS[0] | {"messages": messages()}))

@@ -20,7 +20,7 @@ from evalstream.settings import load_settings
 def score(
     files: Annotated[
         list[Path],
-        typer.Argument(help="Events: JSON Lines or an array, gzipped or not. `-` is standard input."),
+        typer.Argument(help="Events: JSON Lines or an array, gzipped or not; - is standard input."),
     ],
     config: Annotated[Path, typer.Option(help="The YAML file that holds the checks.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one run a line, in input order.")] = False,

@@ -8,6 +8,7 @@ import io
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 
 from evalstream.errors import BadInput
@@ -48,17 +49,20 @@ def read_records(file: io.BufferedIOBase, prefix: str) -> Iterator[Record]:
         if line.lstrip().startswith(b"["):
             yield from cut_at_brackets(line, file, number, prefix)
             return
+        if not line.lstrip().startswith(b"{"):
+            # A title or a comment is a bad event, and says nothing of the layout.
+            yield line.strip(), f"{prefix}{number}"
+            continue
         next_number, next_line = next(lines, (number, b""))
         if next_line and _goes_on(line, next_line):
             head = line + b"\n" * (next_number - number - 1) + next_line
             yield from cut_at_brackets(head, file, number, prefix)
             return
-        yield line.strip(), f"{prefix}{number}"
-        if next_line:
-            yield next_line.strip(), f"{prefix}{next_number}"
+        lines = chain([(number, line)], [(next_number, next_line)] if next_line else [], lines)
         break
     for number, line in lines:
-        yield line.strip(), f"{prefix}{number}"
+        # A line copied out of an array keeps its comma.
+        yield line.strip().removesuffix(b","), f"{prefix}{number}"
 
 
 def read_lines(file: io.BufferedIOBase, prefix: str) -> Iterator[Record]:

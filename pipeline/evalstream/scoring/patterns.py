@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import re2
@@ -19,19 +19,23 @@ _NOT_SPACE = (
 _OUTSIDE_CLASS = {
     r"\s": f"[{_SPACE}]",
     r"\S": f"[^{_SPACE}]",
+    ".": r"[^\n\r\x{2028}\x{2029}]",
     "[^]": "(?s:.)",
     "[]": r"[^\x00-\x{10ffff}]",
 }
 _INSIDE_CLASS = {r"\s": _SPACE, r"\S": _NOT_SPACE, r"\b": r"\x08", "[": r"\["}
+# A dash before a set of characters, as in `[.-\s]`, is a dash too.
+_INSIDE_CLASS |= {rf"-\{name}": r"\-" + _INSIDE_CLASS.get(rf"\{name}", rf"\{name}") for name in "sSdDwW"}
 _ESCAPE = (
     r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u[0-9a-fA-F]{4}|\\u\{[0-9a-fA-F]+\}"
     r"|\\[pP]\{[\w=]+\}|\\c[a-zA-Z]|\\k<|\\."
 )
-_TOKEN = re.compile(rf"\[\^?(?:[^\]\\]|\\.)*\]|{_ESCAPE}|\(\?<?[=!]", re.DOTALL)
-_CLASS_TOKEN = re.compile(rf"{_ESCAPE}|\[", re.DOTALL)
+_TOKEN = re.compile(rf"\[\^?(?:[^\]\\]|\\.)*\]|{_ESCAPE}|\(\?<?[=!]|\.", re.DOTALL)
+_CLASS_TOKEN = re.compile(rf"{_ESCAPE}|\[|-\\[sSdDwW]", re.DOTALL)
 _UNSUPPORTED = re.compile(r"\(\?<?[=!]|\\[1-9]|\\k<")
 # What may see where a text starts or ends, or match any byte. The caret that negates a class does not.
 _EDGE = re.compile(r"(?<!\[)\^|\\\[\^|\$|\\[AzC]")
+_DOT_FLAG = re.compile(r"\(\?[im]*s")
 _LITERAL = re.compile(r"/.+/(i|g|gi|ig)")
 
 # Given UTF-8, gives RE2's match or None. Bytes spare the binding its costly conversion of offsets.
@@ -50,7 +54,8 @@ def compile_pattern(pattern: str, ignore_case: bool) -> Search:
     options.never_capture = True
     options.log_errors = False
     try:
-        compiled = re2.compile(_TOKEN.sub(_translate, composed(pattern)).encode(), options)
+        translate = partial(_translate, dot_is_any=bool(_DOT_FLAG.search(pattern)))
+        compiled = re2.compile(_TOKEN.sub(translate, composed(pattern)).encode(), options)
     except re2.error as error:
         raise BadInput(f"is not a valid pattern: {error.args[0].decode(errors='replace')[:200]}") from None
     except UnicodeError:
@@ -67,8 +72,10 @@ def search_joined(pattern: str, ignore_case: bool) -> Search:
     return lambda texts: any(map(search, texts.split(BETWEEN_TEXTS)))
 
 
-def _translate(match: re.Match[str]) -> str:
+def _translate(match: re.Match[str], dot_is_any: bool) -> str:
     token = match[0]
+    if token == "." and dot_is_any:
+        return token
     if _UNSUPPORTED.fullmatch(token):
         kind = "lookaround" if token.startswith("(") else "a back-reference"
         raise BadInput(
