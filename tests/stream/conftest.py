@@ -1,6 +1,8 @@
+import asyncio
 import socket
 
 import pytest
+from aiokafka.consumer.group_coordinator import GroupCoordinator
 
 from evalstream.stream import overrides, worker
 
@@ -13,7 +15,16 @@ def quick_timers(monkeypatch):
 
 
 @pytest.fixture
-def settings(kafka):
+def settings(kafka, monkeypatch):
+    if not kafka.broker:
+        # The mock cluster refuses a member whose SyncGroup comes after the leader's. Kafka takes it.
+        assign = GroupCoordinator._perform_assignment
+
+        async def assign_last(*arguments):
+            await asyncio.sleep(0.2)
+            return await assign(*arguments)
+
+        monkeypatch.setattr(GroupCoordinator, "_perform_assignment", assign_last)
     return kafka.new_settings()
 
 

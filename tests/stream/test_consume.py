@@ -119,6 +119,8 @@ async def test_a_rebalance_cancels_what_is_stuck_and_someone_does_it_again(kafka
     kafka.send(topic, [b"{", None, b"\xff", b"[" * 100_000, *map(request, quick + slow)])
     async with Runtime(settings).consuming("judge") as first:
         await until(lambda: len(first.judging.running) == 4)
+        # Unlike Kafka, the mock cluster takes no commit once a rebalance has begun.
+        await until(lambda: kafka.broker or judge_offsets(kafka, settings) == [(2, 3)] * 4)
         async with Runtime(settings).consuming("judge") as second:
             await until(lambda: len(second.judging.running) == len(first.judging.running) == 2)
             assert sorted(first.judging.cancelled) == slow
