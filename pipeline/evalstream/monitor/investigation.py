@@ -141,9 +141,9 @@ class Investigator:
     def _slices(self, uid: int, cells: list[Cell]) -> list[Slice]:
         everything = Selection(uid, self.window)
         by_hour = everything.by_hour(cells)
-        hours = failures.newest_hours(by_hour, 10 * self.depth)
+        hours = failures.newest_hours(by_hour, 3 * self.depth)
         return failures.slices(
-            self.db, everything, hours, 1 + sum(by_hour[hour] for hour in hours) // (2 * self.depth)
+            self.db, everything, hours, 1 + sum(by_hour[hour] for hour in hours) // (self.depth + 1000)
         )
 
     def _groups(self, shapes: list[Shape], total: int) -> list[ReasonGroup]:

@@ -49,19 +49,17 @@ def cells(
     chosen = f"dashboard_uid IN {numbers(uids)}"
     rolled, raw = _split(db, chosen, window) if step % HOUR == 0 else ([], [window])
     only = "1" if check_ids is None else "check_id IN {check_ids:Array(String)}"
-    seconds = step // SECOND
-    rows = db.query(
-        f"""SELECT dashboard_uid, intDiv(second, {seconds}) * {step}, version_id, check_id, outcome, sum(runs) FROM (
-            SELECT dashboard_uid, toUInt64(hour) AS second, cell.version_id AS version_id,
-                cell.check_id AS check_id, cell.outcome AS outcome, cell.runs AS runs
-            FROM hour_rows FINAL ARRAY JOIN cells AS cell WHERE {chosen} AND {within(rolled, "hour")} AND {only}
-            UNION ALL
-            SELECT dashboard_uid, toUInt64(toUnixTimestamp(completed_at)), version_id, check_id, outcome, 1
-            FROM run_cells WHERE {chosen} AND {within(raw)} AND {only}
-        ) WHERE outcome != 'ERASED' GROUP BY ALL""",
-        check_ids=list(check_ids or ()),
-    )
-    return [Cell(*row) for row in rows]
+    bucket = f"dashboard_uid, intDiv(toUnixTimestamp({{}}), {step // SECOND}) * {step}"
+    # Two plain queries are quicker than their union. A bucket may have cells from both.
+    queries = {
+        f"""SELECT {bucket.format("hour")}, cell.version_id, cell.check_id AS check_id, cell.outcome AS outcome,
+            sum(cell.runs) FROM hour_rows FINAL ARRAY JOIN cells AS cell
+        WHERE {chosen} AND {within(rolled, "hour")} AND {only} AND outcome != 'ERASED' GROUP BY ALL""": rolled,
+        f"""SELECT {bucket.format("completed_at")}, version_id, check_id, outcome, count()
+        FROM run_cells WHERE {chosen} AND {within(raw)} AND {only} GROUP BY ALL""": raw,
+    }
+    needed = [sql for sql, spans in queries.items() if any(start < end for start, end in spans)]
+    return [Cell(*row) for sql in needed for row in db.query(sql, check_ids=list(check_ids or ()))]
 
 
 def _split(db: Database, chosen: str, window: Window) -> tuple[list[Span], list[Span]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from evalstream.model.time import HOUR, Window
+from evalstream.model.time import DAY, HOUR, Window, now
 from evalstream.store import counts, runs
 from evalstream.store.counts import Cell, Span
 from evalstream.store.database import Database
@@ -65,13 +65,19 @@ def page(db: Database, selection: Selection, size: int, before: RunKey | None = 
     window = selection.window
     if before:
         window = Window(window.start, min(window.end, before.completed_at + 1))
+    parameters = {"check_ids": list(selection.check_ids)}
+    # Most pages are filled by the last day, which is quicker to read than the counts.
+    recent = Window(max(window.start, min(window.end, now()) - DAY), window.end)
+    found = runs.newest(db, selection.where([recent]), size, before, **parameters)
+    if len(found) == size or recent == window:
+        return found
     counted = selection.check_ids or ([""] if selection.verdict in (None, "FAIL") else None)
     by_hour = selection.by_hour(counts.cells(db, [selection.dashboard_uid], window, HOUR, counted))
     wanted = size + bool(before)
     while True:
         hours = newest_hours(by_hour, wanted)
         where = selection.where(counts.spans_of(hours))
-        found = runs.newest(db, where, size, before, check_ids=list(selection.check_ids))
+        found = runs.newest(db, where, size, before, **parameters)
         # Runs that share the cursor's moment, or that changed since they were counted, leave a page short.
         if len(found) == size or len(hours) == len(by_hour):
             return found

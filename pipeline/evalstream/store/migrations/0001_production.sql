@@ -122,7 +122,10 @@ SELECT * FROM run_rows FINAL WHERE outcome != 'ERASED'
 SETTINGS do_not_merge_across_partitions_select_final = 1, optimize_move_to_prewhere_if_final = 0;
 
 -- What is counted: a row for each run as a whole, with an empty `check_id`, and one for each of its results.
+-- It does not build on `current_runs`, since each level of views adds milliseconds to every dashboard.
 CREATE OR REPLACE VIEW run_cells AS
 SELECT dashboard_uid, completed_at, version_id, cell_check AS check_id, toString(cell_outcome) AS outcome
-FROM (SELECT dashboard_uid, completed_at, version_id, check_ids, verdicts, outcome AS whole FROM current_runs)
-ARRAY JOIN arrayPushFront(check_ids, '') AS cell_check, arrayPushFront(verdicts, whole) AS cell_outcome;
+FROM run_rows AS run FINAL
+ARRAY JOIN arrayPushFront(check_ids, '') AS cell_check, arrayPushFront(verdicts, run.outcome) AS cell_outcome
+WHERE cell_outcome != 'ERASED'
+SETTINGS do_not_merge_across_partitions_select_final = 1, optimize_move_to_prewhere_if_final = 0;
