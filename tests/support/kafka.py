@@ -31,6 +31,7 @@ class Cluster:
     def frozen(self):
         """Connections stay open and nothing answers, as when a network drops packets."""
         self.broker.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.broker.process.pid, os.WUNTRACED)  # its threads stop a moment after the signal
         try:
             yield
         finally:
