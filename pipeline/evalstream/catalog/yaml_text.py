@@ -10,8 +10,8 @@ from evalstream.model.base import Place
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 64
-# Counted with aliases expanded, which is how a few lines can stand for billions.
-MAX_VALUES = 2_000_000
+# Beyond one value a byte. Through aliases, a few lines can stand for billions.
+MAX_ALIASED_VALUES = 200_000
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,2})?")
@@ -34,7 +34,7 @@ class Document:
 
     def __init__(self, text: str | bytes, name: str) -> None:
         self.name = name
-        self._values = 0
+        self._values = -len(text)
         if len(text) > MAX_BYTES:
             raise TooLarge(f"{name} is over the limit of {MAX_BYTES // 2**20} MB")
         try:
@@ -72,8 +72,10 @@ class Document:
 
     def _read(self, node: yaml.Node, depth: int) -> Any:
         self._values += 1
-        if self._values > MAX_VALUES or depth > MAX_DEPTH:
-            raise self._refusal(node, f"expands to over {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+        if self._values > MAX_ALIASED_VALUES or depth > MAX_DEPTH:
+            raise self._refusal(
+                node, f"aliases expand to over {MAX_ALIASED_VALUES:,} values or {MAX_DEPTH} levels"
+            )
         if isinstance(node, yaml.ScalarNode):
             self._values += len(node.value) // 64
             return node.value if node.style else _plain(node.value)
@@ -87,7 +89,7 @@ class Document:
             value = self._read(item, depth + 1)
             if key.value in own:
                 raise self._refusal(key, f"the key {key.value[:80]!r} appears twice")
-            if key.value != "<<":
+            if key.value != "<<" or key.style:
                 own[key.value] = value
                 continue
             for fields in value if isinstance(value, list) else [value]:

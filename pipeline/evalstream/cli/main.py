@@ -1,5 +1,6 @@
 """The `evalstream` command. A command's code is imported only when it is run, which keeps start-up short."""
 
+import gc
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -93,6 +94,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """A store or server that is away exits with 3: nothing is known, and nothing need be mended here."""
+    # What start-up makes lives to the end, and young objects rarely form cycles: collect less often.
+    gc.set_threshold(20_000)
     try:
         app(arguments, prog_name="evalstream")
     except EvalstreamError as error:

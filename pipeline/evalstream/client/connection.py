@@ -1,6 +1,7 @@
 """Gets a request to the process that can answer it."""
 
 import atexit
+import json
 import tempfile
 import time
 from pathlib import Path
@@ -101,16 +102,13 @@ class Connection:
 
 
 def encode(value: Any) -> bytes:
-    """JSON, from the objects of SDKs too."""
-    try:
-        return msgspec.json.encode(value, enc_hook=_as_data)
-    except UnicodeEncodeError:
-        raise BadInput("the text holds bytes that are not UTF-8") from None
+    """JSON, from the objects of SDKs too. Only the standard encoder carries a reply cut inside an emoji."""
+    return json.dumps(msgspec.to_builtins(value, enc_hook=_as_data), separators=(",", ":")).encode()
 
 
 def _as_data(value: Any) -> Any:
     if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json")
+        return value.model_dump()
     return float(value) if isinstance(value, float) else str(value)
 
 

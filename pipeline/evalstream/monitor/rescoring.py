@@ -65,7 +65,7 @@ class Rescorer:
         done, deadline = Rescored(), time.monotonic() + CALL_SECONDS
         size = _PAGE[any(check.is_judged for check in route.checks)]
         await asyncio.to_thread(self._ledger.refresh)
-        while time.monotonic() < deadline:
+        while True:
             page = await asyncio.to_thread(failures.page, self._db, selection, size, after)
             finished = [run for run in page if all(result.verdict for result in run.results)]
             done.skipped_pending += len(page) - len(finished)
@@ -85,7 +85,8 @@ class Rescorer:
             if len(page) < size:
                 return done, None
             after = page[-1].key
-        return done, after
+            if time.monotonic() >= deadline:
+                return done, after
 
     async def preview(
         self, resource: Resource, scorer: Scorer, check: Check, keys: Sequence[ConversationKey], dry: bool
