@@ -17,6 +17,11 @@ BUDGET = Gauge("evalstream_daily_budget_usd", "What a resource may spend in a UT
 SPENT_TODAY = Gauge("evalstream_spent_today_usd", "What it has spent, by all workers.", DASHBOARD[:2])
 STORE_ERRORS = Counter("evalstream_store_errors", "Failed ClickHouse calls.")
 CONSUMER_LAG = Gauge("evalstream_consumer_lag", "Kafka records not yet finished.", ("stage", "partition"))
+STAGE_UP = Gauge("evalstream_stage_up", "1 while a stage that reads Kafka is getting on.", ("stage",))
+STAGE_NEEDED = Gauge(
+    "evalstream_stage_needed", "1 for a stage that the server leaves to workers.", ("stage",)
+)
+SERVER = Gauge("evalstream_server_info", "Always 1. Alerts and Grafana link to its address.", ("url",))
 
 MODEL_REQUESTS = Counter(
     "evalstream_model_requests", "Model requests by how they ended.", ("model", "outcome")

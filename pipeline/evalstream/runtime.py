@@ -45,10 +45,10 @@ class Runtime:
         self.models = Models(settings)
         self.judge = Judge(self.models, settings)
         self.sampler = Sampler(self.db, self.plans, self.masker)
-        self.judging = Judging(self.db, self.plans, self.judge, self.ledger, settings.judge_concurrency)
+        self.judging = Judging(self.db, self.plans, self.judge, self.ledger, settings)
         self.ingest = Ingest(self.sampler, self.judging.wake)
         self.rescorer = Rescorer(self.db, self.judge, self.ledger)
-        self.upkeep = Upkeep(self.db, self.catalog, self.ledger, settings.retention_days)
+        self.upkeep = Upkeep(self.db, self.catalog, self.ledger, settings)
         self.health = Health()
         self.jobs: set[asyncio.Task[Any]] = set()
 

@@ -2,6 +2,8 @@
 
 import time
 
+from evalstream.metrics import STAGE_UP
+
 SILENT_SECONDS = 30.0
 
 
@@ -11,6 +13,7 @@ class Health:
 
     def expect(self, stage: str) -> None:
         self._beats.setdefault(stage, None)
+        STAGE_UP.labels(stage).set_function(lambda: stage not in self.problems())
 
     def beat(self, stage: str) -> None:
         self._beats[stage] = time.monotonic()

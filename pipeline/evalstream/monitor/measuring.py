@@ -1,18 +1,25 @@
-"""Keeps the metrics of dashboards and runs."""
+"""Keeps the metrics of dashboards and runs, and starts every series at zero."""
 
+import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from typing import get_args
 
 from prometheus_client.metrics import MetricWrapperBase
 
 from evalstream import metrics
 from evalstream.catalog.catalog import Entries
+from evalstream.llm.exchange import Purpose, Stop, Tokens
+from evalstream.llm.faults import Trouble
+from evalstream.llm.prices import full_name
+from evalstream.model.checks import LlmJudge
 from evalstream.model.dashboard import DashboardOutcome
 from evalstream.model.event import ResourceKey
 from evalstream.model.resource import Entry
 from evalstream.model.run import RuleResult, Verdict, overall
 from evalstream.model.time import SECOND, now
+from evalstream.settings import Settings
 from evalstream.store.runs import RunRow
 from evalstream.store.spend import Ledger
 
@@ -41,15 +48,30 @@ def count_verdicts(news: Sequence[tuple[RunRow, Sequence[RuleResult]]]) -> None:
             metric.labels(*labels).inc(count)
 
 
+def announce_server(url: str, left_to_workers: Iterable[str]) -> None:
+    """A worker that is gone is also gone from service discovery, so the server says which there must be."""
+    metrics.SERVER.labels(url).set(1)
+    for stage in left_to_workers:
+        metrics.STAGE_NEEDED.labels(stage).set(1)
+
+
 class Gauges:
     """Keeps a series for all that the catalog holds. One that starts at zero shows its first failure."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
+        # Without it `measure` could bring back a series that `follow` has just removed.
+        self._lock = threading.Lock()
         self._shown: dict[ResourceKey, tuple[Entry, set[Series]]] = {}
         for outcome in ("unknown_resource", "invalid"):
             metrics.EVENTS.labels("", "", "", outcome)
+        for model in (settings.judge_model, settings.user_model, settings.tool_model, settings.coach_model):
+            _start_model(model)
 
     def follow(self, entries: Entries) -> None:
+        with self._lock:
+            self._follow(entries)
+
+    def _follow(self, entries: Entries) -> None:
         for key in self._shown.keys() | entries.keys():
             entry, (shown, old) = entries.get(key), self._shown.pop(key, (None, set()))
             new = old if entry is shown else set(_series(entry)) if entry else set()
@@ -61,15 +83,31 @@ class Gauges:
                 self._shown[key] = entry, new
             if entry and entry is not shown:
                 _set_limits(entry)
+                for check in entry.resource.checks:
+                    if isinstance(check.check_config, LlmJudge) and check.check_config.model:
+                        _start_model(check.check_config.model)
 
     def measure(self, backlog: dict[int, tuple[int, int]], ledger: Ledger) -> None:
         moment = now()
-        for key, (entry, _) in list(self._shown.items()):
-            metrics.SPENT_TODAY.labels(*key).set(ledger.spent_today(key))
-            for config_id, uid in entry.dashboard_uids.items():
-                pending, oldest = backlog.get(uid, (0, moment))
-                metrics.PENDING_RUNS.labels(*key, config_id).set(pending)
-                metrics.PENDING_SECONDS.labels(*key, config_id).set((moment - oldest) / SECOND)
+        with self._lock:
+            for key, (entry, _) in self._shown.items():
+                metrics.SPENT_TODAY.labels(*key).set(ledger.spent_today(key))
+                for config_id, uid in entry.dashboard_uids.items():
+                    pending, oldest = backlog.get(uid, (0, moment))
+                    metrics.PENDING_RUNS.labels(*key, config_id).set(pending)
+                    metrics.PENDING_SECONDS.labels(*key, config_id).set((moment - oldest) / SECOND)
+
+
+def _start_model(model: str) -> None:
+    name = full_name(model)
+    metrics.MODEL_SECONDS.labels(name)
+    for metric, values in (
+        (metrics.MODEL_REQUESTS, (*get_args(Stop), *get_args(Trouble), "cancelled")),
+        (metrics.MODEL_TOKENS, [field.name for field in fields(Tokens)]),
+        (metrics.MODEL_USD, get_args(Purpose)),
+    ):
+        for value in values:
+            metric.labels(name, value)
 
 
 def _series(entry: Entry) -> Iterator[Series]:

@@ -10,6 +10,7 @@ from evalstream.errors import RetryLater
 from evalstream.model.time import DAY, now
 from evalstream.monitor.measuring import Gauges
 from evalstream.monitor.routing import CATALOG_SECONDS
+from evalstream.settings import Settings
 from evalstream.store import counts, entries, erasing, runs
 from evalstream.store.database import Database
 from evalstream.store.spend import Ledger
@@ -18,12 +19,12 @@ log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    def __init__(self, db: Database, catalog: Catalog, ledger: Ledger, retention_days: int | None) -> None:
+    def __init__(self, db: Database, catalog: Catalog, ledger: Ledger, settings: Settings) -> None:
         self._db = db
         self._catalog = catalog
         self._ledger = ledger
-        self._retention_days = retention_days
-        self._gauges = Gauges()
+        self._retention_days = settings.retention_days
+        self._gauges = Gauges(settings)
 
     async def run(self) -> None:
         """Runs until it is cancelled."""

@@ -1,15 +1,18 @@
 """A server or a worker, from opening the store to a graceful stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, get_args
 
 from evalstream.errors import BadInput
 from evalstream.folder import DataFolder
+from evalstream.monitor.measuring import announce_server
 from evalstream.monitor.patience import patiently
 from evalstream.runtime import Runtime
 from evalstream.server.access import Access
@@ -21,6 +24,10 @@ Role = Literal["sample", "judge"]
 Step = Callable[[Runtime], Awaitable[None]]
 
 _FOLDER_PATIENCE = 10.0
+# They mostly wait for the store. With asyncio's few, slow queries would hold up events.
+_THREADS = 32
+# A batch keeps many young objects alive and makes no cycles, so Python's usual 700 only wastes time.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 log = logging.getLogger(__name__)
 
 
@@ -42,6 +49,7 @@ async def serve(settings: Settings, prepare: Step = _nothing, beside: Step = _no
             runtime = await stack.enter_async_context(_opened(settings))
             await prepare(runtime)
             await asyncio.to_thread(runtime.upkeep.follow_catalog)
+            announce_server(settings.base_url, () if roles else get_args(Role))
             for role in roles if settings.kafka else ():
                 runtime.health.expect(role)
             if folder:
@@ -85,6 +93,7 @@ async def _opened(settings: Settings) -> AsyncIterator[Runtime]:
     def open_store() -> Awaitable[Runtime]:
         return asyncio.to_thread(Runtime, settings)
 
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     runtime = await (patiently(open_store) if settings.clickhouse else open_store())
     try:
         yield runtime
@@ -94,6 +103,7 @@ async def _opened(settings: Settings) -> AsyncIterator[Runtime]:
 
 async def _run_stages(runtime: Runtime, roles: Collection[Role], beside: Awaitable[None]) -> None:
     """Until a signal, or until a part raises: a process with a dead part must not look alive."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, stop.set)
