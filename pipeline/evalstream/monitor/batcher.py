@@ -21,13 +21,13 @@ class Batcher(Generic[T, R]):
         self._running: asyncio.Task[None] | None = None
         self.busy_since: float | None = None
 
-    async def submit(self, item: T, weight: int = 1) -> R:
+    def submit(self, item: T, weight: int = 1) -> asyncio.Future[R]:
         """A batch takes items until their weights reach the limit."""
         answer: asyncio.Future[R] = asyncio.get_running_loop().create_future()
         self._waiting.append((item, weight, answer))
         if self._running is None or self._running.done():
             self._running = asyncio.create_task(self._run())
-        return await answer
+        return answer
 
     async def drain(self) -> None:
         """Items are worked on even if their callers were cancelled."""

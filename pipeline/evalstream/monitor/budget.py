@@ -18,6 +18,7 @@ class Tab:
 
     def __init__(self, judge: Judge, ledger: Ledger, resource: Resource, activity: Activity) -> None:
         self.costs: defaultdict[str, float] = defaultdict(float)
+        self.in_flight = 0
         self._judge = judge
         self._ledger = ledger
         self._resource = resource
@@ -28,17 +29,18 @@ class Tab:
     ) -> list[RuleResult]:
         if not checks:
             return []
-        return await self._judge.judge(
-            transcript, checks, on_spend=self._spent, admit=self._refusal, **options
-        )
+        return await self._judge.judge(transcript, checks, on_spend=self._spent, admit=self._admit, **options)
 
     def _spent(self, spend: Spend) -> None:
+        self.in_flight -= 1
         self._record(spend)
         for check_id in spend.check_ids:
             self.costs[check_id] += spend.usd / len(spend.check_ids)
 
-    def _refusal(self) -> str | None:
+    def _admit(self) -> str | None:
+        """Asked just before each request. Returns why it may not go."""
         budget = self._resource.daily_budget_usd
         if self._ledger.spent_today(self._resource.key) < budget:
+            self.in_flight += 1
             return None
         return f"The daily budget of ${budget:g} is spent (daily_budget_usd); it starts again at 00:00 UTC."

@@ -1,5 +1,6 @@
 """The first stage: read, route, sample, check, mask and store a batch of events."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from typing import Any
 import msgspec
 
 from evalstream import metrics
-from evalstream.errors import BadInput
+from evalstream.errors import BadInput, EvalstreamError
 from evalstream.formats import decode_event, read_transcript
 from evalstream.formats.records import Record
 from evalstream.model.dashboard import EventOutcome
@@ -21,7 +22,7 @@ from evalstream.monitor.routing import Plan, Plans, Route
 from evalstream.scoring import mask_transcript
 from evalstream.sensitive import MARKER, Masker
 from evalstream.store import conversations, dead_letters, runs, tallies
-from evalstream.store.database import Database
+from evalstream.store.database import Database, Unstorable
 from evalstream.store.runs import RunKey, RunRow
 
 _NOWHERE: ResourceKey = ("agent", "")
@@ -29,6 +30,7 @@ _NO_LABELS = ("", "", "")
 _MAX_GROUPING_KEYS, _MAX_GROUPING_LENGTH = 32, 100
 _MAX_TOOLS_REMEMBERED = 100_000
 _encode = msgspec.json.Encoder().encode
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -52,21 +54,38 @@ class Sampler:
 
         `replayed` events were dead letters, so they are masked already and make no new letter.
         """
+        try:
+            return self._process(records, replayed)
+        except Unstorable as refusal:
+            if len(records) == 1:
+                batch = _Batch(self._masker, replayed)
+                batch.reject(0, refusal)
+                return self._store(batch, records, {})
+        # Halving finds the event that the store refuses, and stores its neighbours.
+        half = len(records) // 2
+        first, second = self.process(records[:half], replayed), self.process(records[half:], replayed)
+        return Outcome(
+            first.judge_requests + second.judge_requests,
+            first.rejected | {half + index: cause for index, cause in second.rejected.items()},
+            first.unknown | {half + index: key for index, key in second.unknown.items()},
+        )
+
+    def _process(self, records: Sequence[Record], replayed: bool) -> Outcome:
         batch = _Batch(self._masker, replayed)
         events = batch.decode(records)
         plans = self._plans.current({key for _, key, _ in events})
         for index, key, event in events:
             try:
                 batch.take(index, key, event, plans.get(key))
-            except (BadInput, RecursionError) as error:
+            except Exception as error:
                 batch.reject(index, error)
-        self._store(batch, records)
-        batch.count(plans)
-        return batch.outcome
+        return self._store(batch, records, plans)
 
-    def _store(self, batch: "_Batch", records: Sequence[Record]) -> None:
+    def _store(
+        self, batch: "_Batch", records: Sequence[Record], plans: Mapping[ResourceKey, Plan]
+    ) -> Outcome:
         # Transcripts first: a run that can be seen has one.
-        conversations.insert(self._db, batch.conversations)
+        conversations.insert(self._db, batch.conversations.values())
         runs.insert(self._db, batch.runs)
         if not batch.replayed:
             rejected = batch.outcome.rejected.items()
@@ -77,6 +96,8 @@ class Sampler:
         if len(self._stored_tools) < _MAX_TOOLS_REMEMBERED:
             self._stored_tools |= batch.tools
         tallies.insert(self._db, batch.tallies)
+        batch.count(plans)
+        return batch.outcome
 
 
 class _Batch:
@@ -87,7 +108,7 @@ class _Batch:
         self.replayed = replayed
         self.received_at = now()
         self.outcome = Outcome()
-        self.conversations: list[tuple[Event, int, bytes, bytes]] = []
+        self.conversations: dict[tuple[ResourceKey, int, int], tuple[Event, int, bytes, bytes]] = {}
         self.runs: list[RunRow] = []
         self.tallies: Counter[tallies.Tally] = Counter()
         self.tools: set[tuple[ResourceKey, str]] = set()
@@ -100,13 +121,16 @@ class _Batch:
             try:
                 event = decode_event(data)
                 events.append((index, (event.resource_type, event.resource_id), event))
-            except BadInput as error:
+            except Exception as error:
                 self.reject(index, error)
         return events
 
     def reject(self, index: int, error: Exception) -> None:
-        cause = "the event is nested too deeply" if isinstance(error, RecursionError) else str(error)
-        self.outcome.rejected[index] = self.masker.text(cause.encode(errors="replace").decode())
+        """Even a fault of ours makes a dead letter, which can be replayed: raising would stop the stream for good."""
+        cause = self.masker.text(_cause(error).encode(errors="replace").decode())[:1000]
+        if not isinstance(error, BadInput | RecursionError):
+            log.error("An event became a dead letter: %s", cause)
+        self.outcome.rejected[index] = cause
         self.tallies[_NOWHERE, 0, self.received_at // HOUR, "invalid"] += not self.replayed
 
     def take(self, index: int, key: ResourceKey, event: Event, plan: Plan | None) -> None:
@@ -143,8 +167,10 @@ class _Batch:
             results = plan.scorer.score(transcript, checks)
         _, encoded = mask_transcript(transcript, self.masker)
         metadata, encoded_metadata = self._masked(event.metadata)
-        # Nothing below can fail, so an event is stored whole or not at all.
-        self.conversations.append((event, hashed, encoded_metadata, encoded))
+        # Nothing below can fail, so an event is stored whole or not at all. Of two with one key, the first counts.
+        self.conversations.setdefault(
+            (key, event.completed_at, hashed), (event, hashed, encoded_metadata, encoded)
+        )
         self.tools.update([(key, part.tool[:256]) for part in transcript.all_parts() if part.kind == "call"])
         grouping, by_id = _grouping(metadata), {result.check_id: result for result in results}
         for route in routes:
@@ -179,6 +205,12 @@ class _Batch:
         for key, count in self.drafts.items():
             metrics.DRAFT_EVENTS.labels(*key).inc(count)
         count_verdicts([(run, run.results) for run in self.runs])
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "the event is nested too deeply"
+    return str(error) if isinstance(error, EvalstreamError) else f"evalstream failed on it: {error!r}"
 
 
 def _grouping(metadata: dict[str, Any]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from evalstream.model import checks
 from evalstream.model.run import Verdict
 from evalstream.model.transcript import Transcript
 from evalstream.scoring.finding import Finding, Rule, Setting
+from evalstream.scoring.time_limit import TimeLimit
 
 
 def load_function(reference: str, folder: Path | None) -> Callable[..., Any]:
@@ -53,11 +54,11 @@ def load_check(config: checks.PythonCheck, folder: Path | None) -> Callable[[Tra
 
 
 def python(config: checks.PythonCheck, setting: Setting) -> Rule:
-    function = load_check(config, setting.source_dir)
+    function, limit = load_check(config, setting.source_dir), TimeLimit()
 
     def rule(transcript: Transcript) -> Finding:
         # A copy, so that nothing the function does to it reaches other checks or the store.
-        answer = function(msgspec.convert(msgspec.to_builtins(transcript), Transcript))
+        answer = limit.call(function, msgspec.convert(msgspec.to_builtins(transcript), Transcript))
         passed, reason = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, "")
         if not isinstance(passed, bool) and passed is not None:
             raise TypeError(

@@ -1,6 +1,6 @@
 """Masked transcripts, stored once however many dashboards score them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +36,7 @@ def of(resource: ResourceKey) -> dict[str, str]:
     return {"resource_type": resource[0], "resource_id": resource[1]}
 
 
-def insert(db: Database, conversations: Sequence[tuple[Event, int, bytes, bytes]]) -> None:
+def insert(db: Database, conversations: Iterable[tuple[Event, int, bytes, bytes]]) -> None:
     """Each is an event, its conversation's hash, and the JSON of its masked metadata and transcript."""
     rank = first_write_rank()
     rows = [
@@ -47,15 +47,17 @@ def insert(db: Database, conversations: Sequence[tuple[Event, int, bytes, bytes]
     db.insert("conversation_rows", _WRITTEN, rows)
 
 
-def load(db: Database, keys: Collection[ConversationKey]) -> dict[ConversationKey, Conversation]:
-    """Those that were erased or have expired are left out."""
+def load(
+    db: Database, keys: Collection[ConversationKey], most_bytes: int = 2**62
+) -> dict[ConversationKey, Conversation]:
+    """Those that were erased or have expired are left out, and so are the larger ones."""
     if not keys:
         return {}
     rows = db.query(
         f"""{_SELECT} AND resource_type IN {{types:Array(String)}} AND resource_id IN {{ids:Array(String)}}
         AND {among(numbers({key.completed_at for key in keys}))}
         AND conversation_hash IN {numbers({conversation_hash(key.conversation_id) for key in keys})}
-        SETTINGS use_skip_indexes = 0""",
+        AND length(transcript) + length(metadata) <= {most_bytes:d} SETTINGS use_skip_indexes = 0""",
         types=list({key.resource_type for key in keys}),
         ids=list({key.resource_id for key in keys}),
     )

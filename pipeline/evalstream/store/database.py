@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import msgspec
 
-from evalstream.errors import BadInput, RetryLater
+from evalstream.errors import BadInput, EvalstreamError, RetryLater
 from evalstream.metrics import STORE_ERRORS
 from evalstream.settings import Settings
 
@@ -28,11 +28,17 @@ _SETTINGS = {
     "input_format_json_read_objects_as_strings": 1,
 }
 _ACCESS_DENIED = {192, 193, 194, 497, 516}
+# The engine cannot parse a value, or the table will not have it. Trying the same rows again cannot help.
+_BAD_ROW = {6, 25, 26, 27, 38, 41, 69, 72, 117, 130, 131, 306, 407, 469, 691}
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
+class Unstorable(EvalstreamError):
+    """Find the row that the store refuses, and store the others."""
+
+
 class Database:
-    """May be shared by threads. Every fault of the store is raised as `RetryLater`."""
+    """May be shared by threads. Every fault of the store itself is raised as `RetryLater`."""
 
     def __init__(self, settings: Settings) -> None:
         self.embedded = settings.clickhouse is None
@@ -74,7 +80,12 @@ class Database:
         # Replicated tables drop a block that equals a recent one, which would lose a repeated tally.
         settings = {"insert_deduplication_token": token or uuid4().hex}
         with self._client() as client:
-            client.raw_insert(table, columns.split(), _encode_lines(rows), settings, "JSONCompactEachRow")
+            try:
+                client.raw_insert(table, columns.split(), _encode_lines(rows), settings, "JSONCompactEachRow")
+            except Exception as error:
+                if getattr(error, "code", None) in _BAD_ROW:
+                    raise Unstorable(f"ClickHouse refuses a row of {table}: {_cause(error)}") from None
+                raise
 
     def delete(self, table: str, where: str, /, **parameters: Any) -> None:
         """Rewrites the table without those rows, if it has any, and waits for it."""

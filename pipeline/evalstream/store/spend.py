@@ -46,9 +46,11 @@ class Ledger:
     def recorder(self, resource: ResourceKey, activity: Activity, eval_batch_id: str = "") -> OnSpend:
         def record(spend: Spend) -> None:
             moment, tokens = now(), spend.tokens
+            # A server may report any numbers, and a row that the store refuses would hold up all the others.
+            counts = (tokens.input, tokens.output, tokens.cache_read, tokens.cache_write)
             row = (
                 stamp(moment), secrets.randbits(63), *resource, activity, spend.purpose, spend.model,
-                spend.outcome, tokens.input, tokens.output, tokens.cache_read, tokens.cache_write, spend.usd,
+                spend.outcome, *(min(max(0, int(count)), 2**63) for count in counts), spend.usd,
                 spend.check_ids, eval_batch_id,
             )  # fmt: skip
             with self._changing:

@@ -2,11 +2,8 @@
 
 import asyncio
 import logging
-import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -14,6 +11,7 @@ from aiokafka import ConsumerRecord
 from evalstream.errors import EvalstreamError
 from evalstream.model.run import ConversationKey
 from evalstream.monitor.patience import patiently
+from evalstream.scoring.time_limit import in_daemon_thread
 from evalstream.stream import cluster
 from evalstream.stream.claim import Chunk
 from evalstream.stream.publish import Publisher
@@ -22,10 +20,11 @@ from evalstream.stream.reader import Source
 if TYPE_CHECKING:
     from evalstream.runtime import Runtime
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-# A chunk takes a second or two. Past the first limit /healthz says so; past the second the worker
+# A python check may be slow, so a chunk is taken in steps of as many records as fit in this time.
+STEP_SECONDS, FIRST_STEP = 3.0, 16
+# A step takes a few seconds. Past the first limit /healthz says so; past the second the worker
 # ends, so that another takes its partitions.
 STALLED_SECONDS = 30.0
 HUNG_SECONDS = 600.0
@@ -41,6 +40,7 @@ class SampleStage:
         self._sampler = runtime.sampler
         self._judge_requests = judge_requests
         self._busy_since: float | None = None
+        self._step = FIRST_STEP
 
     async def prepare(self) -> None:
         await cluster.require_topic(self._settings, "kafka_topic")
@@ -52,11 +52,20 @@ class SampleStage:
         return self._busy_since is not None and time.monotonic() - self._busy_since > STALLED_SECONDS
 
     async def take(self, chunk: Chunk) -> None:
-        self._busy_since = time.monotonic()
-        try:
-            await asyncio.wait([chunk.claim.start(self._sample(chunk.records), chunk.records)])
-        finally:
-            self._busy_since = None
+        left = chunk.records
+        while left and chunk.claim.open:
+            records, left = left[: self._step], left[self._step :]
+            self._busy_since = started = time.monotonic()
+            try:
+                work = chunk.claim.start(self._sample(records), records)
+                await asyncio.wait([work])
+            finally:
+                self._busy_since = None
+            if work.cancelled() or work.exception():
+                return
+            fitting = int(len(records) * STEP_SECONDS / (time.monotonic() - started))
+            slow = fitting < len(records)
+            self._step = max(1, fitting) if slow else max(self._step, min(fitting, 16 * len(records)))
 
     async def _sample(self, records: list[ConsumerRecord]) -> None:
         events = [(record.value, _place(record)) for record in records]
@@ -64,7 +73,8 @@ class SampleStage:
         async def process() -> list[ConversationKey]:
             try:
                 async with asyncio.timeout(HUNG_SECONDS) as limit:
-                    return (await _in_thread(lambda: self._sampler.process(events))).judge_requests
+                    answer, _ = in_daemon_thread(lambda: self._sampler.process(events).judge_requests)
+                    return await asyncio.wrap_future(answer)
             except TimeoutError:
                 if not limit.expired():
                     raise
@@ -105,21 +115,6 @@ class JudgeStage:
             log.error("%s is not a judge request, and is skipped", _place(record))
         else:
             await self._judging.handle(key)
-
-
-async def _in_thread(call: Callable[[], T]) -> T:
-    """Not `asyncio.to_thread`: a call that hangs there keeps the process from ever ending."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(call())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="sampler", daemon=True).start()
-    return await asyncio.wrap_future(future)
 
 
 def _place(record: ConsumerRecord) -> str:
