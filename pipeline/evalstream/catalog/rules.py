@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator, Sequence
 
+from evalstream.catalog.simulation_rules import bad_scenario_names
 from evalstream.errors import unknown
 from evalstream.model.base import Invalid, Place
 from evalstream.model.checks import Check
@@ -68,6 +69,7 @@ def _bad_references(resource: Resource, old: Resource | None) -> Iterator[tuple[
             yield from _bad_ids(place, "check", case.check_ids, checks)
             if not case.check_ids and case.test_case_id not in bare_cases:
                 yield place, "a test case needs at least one check"
+    yield from bad_scenario_names(resource)
     if gate := resource.publish_gate:
         test_sets = {test_set.test_set_id for test_set in resource.test_sets}
         yield from _bad_ids(("publish_gate", "test_set_ids"), "test set", gate.test_set_ids, test_sets)

@@ -34,6 +34,8 @@ FROM_OPERATIONS = {
     "runs": "List and read production runs.",
     "dashboards": "Manage and read production dashboards.",
     "checks": "Manage the library of checks.",
+    "test-sets": "Manage test sets.",
+    "cases": "Manage and approve test cases.",
     "resources": "List agents and workforces.",
     "versions": "List and add versions.",
     "conversations": "Erase a conversation.",

@@ -1,6 +1,16 @@
 """Each public operation, once. HTTP, MCP, the command line and the Python client are made from these."""
 
-from evalstream.operations import checks, dashboards, dead_letters, local, reports, resources, runs
+from evalstream.operations import (
+    checks,
+    dashboards,
+    dead_letters,
+    local,
+    reports,
+    resources,
+    runs,
+    test_cases,
+    test_sets,
+)
 from evalstream.operations.definition import OPERATIONS, Operation
 
 PUBLIC = {name: op for name, op in OPERATIONS.items() if op.effect != "local"}
@@ -16,4 +26,6 @@ __all__ = [
     "reports",
     "resources",
     "runs",
+    "test_cases",
+    "test_sets",
 ]
