@@ -60,6 +60,13 @@ def test_an_error_names_the_file_the_line_and_the_cause(tmp_path, old, new, mess
         load_config(path)
 
 
+def test_a_key_with_nothing_under_it_is_as_if_left_out():
+    assert (
+        ConfigFile(FILE + "    name:\n    dashboards:\n    # - x\n", "f").config
+        == ConfigFile(FILE, "f").config
+    )
+
+
 def test_anchors_and_merges_work():
     assert Document("a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}", "f").data["b"] == {"x": 1, "y": 3}
 
@@ -76,7 +83,8 @@ def test_what_is_past_a_limit_is_refused(text):
 
 
 values = st.recursive(
-    st.none() | st.booleans() | st.integers(-(10**17), 10**17) | st.floats(-1e30, 1e30).filter(lambda x: not 0 < abs(x) < 1e-30)
+    st.none() | st.booleans() | st.integers(-(10**17), 10**17)
+    | st.floats(-1e30, 1e30).filter(lambda x: not 0 < abs(x) < 1e-30)
     | st.text() | st.sampled_from(["1e3", "no", "~", "1.10", "-0", "<<", "null", ".5"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3) | st.just("<<"), inner, max_size=3),
     max_leaves=8,

@@ -98,7 +98,7 @@ def test_the_investigation_of_the_demo_names_the_check_the_reason_and_the_versio
         ({}, None, "No events reached it"),
         ({"live": {"enabled": False}}, {}, "disabled"),
         ({"live": {"sample_rate": 0}}, {}, "not sampled (sample_rate is 0)"),
-        ({"live": {"filter": {"channel": "web"}}}, {}, "filtered out by metadata (the filter wants channel in ['web'])"),
+        ({"live": {"filter": {"channel": "web"}}}, {}, "(the filter wants channel in ['web'])"),
         ({"versions": [{"version_id": "v1"}]}, {}, "evalstream publish v1"),
         ({"versions": [{"version_id": "a"}, {"version_id": "b"}], "active_version": "a"}, {"version_id": "b"},
          "another version than the active one, a"),

@@ -144,10 +144,13 @@ def test_a_conversation_is_erased_everywhere_and_stays_so(app):
     event = shop.event("private words", conversation_id="forget-me")
     app.send(event, event | {"completed_at": "2026-11-01"}, event | {"completed_at": "?"}, shop.event())
     app.send(other.event(conversation_id="shared"), shop.event(conversation_id="shared"))
+    app.send(
+        b'{"conversation_id": "forget-me", "cut', other.event(conversation_id="shared", completed_at="?")
+    )
     erased = shop.call("delete_conversation", conversation_id="forget-me")
-    assert erased.items() >= {"conversations": 2, "runs": 4, "dead_letters": 1}.items()
+    assert erased.items() >= {"conversations": 2, "runs": 4, "dead_letters": 2}.items()
     assert "private words" not in (stored := everything_stored(app)) and "forget-me" not in stored
-    shop.call("delete_conversation", conversation_id="shared")
+    assert shop.call("delete_conversation", conversation_id="shared")["dead_letters"] == 0
     app.send(event)
     assert (shop.totals(), other.totals()) == ({"failed": 1}, {"passed": 1})
     with pytest.raises(NotFound):
@@ -156,7 +159,7 @@ def test_a_conversation_is_erased_everywhere_and_stays_so(app):
 
 def test_only_a_resource_with_retention_expires(app):
     brief, lasting = app.resource(retention_days=2), app.resource()
-    days = {"old words": 3, "new words": 1}
+    days = {"old words": 4, "new words": 1}
     for shop in (brief, lasting):
         app.send(
             *(

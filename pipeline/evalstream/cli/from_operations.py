@@ -66,6 +66,11 @@ def _function(op: Operation) -> Callable[..., None]:
             for value in (values.pop(name), values.pop(f"{name}_", None)):
                 if value is not None and value != []:
                     arguments[name] = _read(name, field, value)
+        if not ({"url", "clickhouse", "data_dir"} & settings.model_fields_set or settings.data_dir.exists()):
+            print(
+                f"Starting an empty {settings.data_dir} here. For another, give --data-dir or --url.",
+                file=sys.stderr,
+            )
         with Connection(settings) as connection:
             fill_in(connection, op, arguments)
             answers.answer(connection, op, arguments, answers.Style(**values))

@@ -38,6 +38,8 @@ def serve(
 
     async def announce(runtime: "Runtime") -> None:
         log.info("Serving %s", runtime.urls.base)
+        if not runtime.catalog.entries(max_age=60):
+            log.info("There is no resource yet, so nothing is scored: run `evalstream init`, then `apply`.")
 
     log_to_stderr()
     uvloop.run(process.serve(settings, prepare, announce))

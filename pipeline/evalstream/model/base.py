@@ -41,6 +41,11 @@ class Strict(BaseModel):
             for key in data:
                 if key not in fields:
                     raise refuse(unknown("key", str(key), fields), str(key))
+            if None in data.values():
+                # In YAML, a list whose items are all commented out is null.
+                return {
+                    k: v for k, v in data.items() if v is not None or fields[k].default not in ("", [], {})
+                }
         return data
 
 

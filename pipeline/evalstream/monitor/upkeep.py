@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Callable
 
 from evalstream.catalog.catalog import Catalog
@@ -48,9 +49,12 @@ class Upkeep:
     def expire(self) -> None:
         # Again, because a worker may have stored a run just after its dashboard was deleted.
         self.erase_deleted()
-        for key, entry in self._catalog.entries().items():
+        by_days = defaultdict(list)
+        for entry in self._catalog.entries().values():
             if days := entry.resource.retention_days or self._retention_days:
-                erasing.before(self._db, key, entry.dashboard_uids.values(), now() - days * DAY)
+                by_days[days].append(entry)
+        for days, alike in by_days.items():
+            erasing.before(self._db, alike, max(0, now() - days * DAY))
         if self._retention_days:
             erasing.dead_letters_before(self._db, now() - self._retention_days * DAY)
         entries.forget_superseded(self._db)

@@ -6,10 +6,16 @@ from dataclasses import dataclass
 import msgspec
 
 from evalstream.model.event import ResourceKey, conversation_hash
-from evalstream.model.time import HOUR
+from evalstream.model.resource import Entry
+from evalstream.model.time import DAY
 from evalstream.store.conversations import OF_RESOURCE, of
 from evalstream.store.database import Database, at, numbers
 from evalstream.store.runs import ERASED_RANK
+
+# A dead letter need not be JSON, so its text is searched too. It is spared if it names another resource.
+_LETTERS = r"""JSONExtractString(payload, 'resource_id') IN ('', {resource_id:String}) AND (
+    JSONExtractString(payload, 'conversation_id') = {id:String}
+    OR match(payload, concat('"conversation_id"\\s*:\\s*', regexpQuoteMeta({quoted:String}))))"""
 
 
 @dataclass
@@ -23,15 +29,12 @@ def conversation(db: Database, resource: ResourceKey, uids: Collection[int], con
     """Marks that hold no text stay behind, so that neither a redelivery nor a late judge brings it back."""
     hashed = f"conversation_hash = {conversation_hash(conversation_id):d} AND rank != {ERASED_RANK}"
     transcripts, runs = f"{OF_RESOURCE} AND {hashed}", f"dashboard_uid IN {numbers(uids)} AND {hashed}"
-    # A dead letter has no fields that can be trusted, so it goes if it holds the id as a JSON value.
-    letters = (
-        "position(payload, {quoted:String}) > 0 OR JSONExtractRaw(payload, 'conversation_id') = {id:String}"
-    )
-    names = of(resource) | {"id": conversation_id, "quoted": msgspec.json.encode(conversation_id).decode()}
+    quoted = msgspec.json.encode(conversation_id).decode()
+    names = of(resource) | {"id": conversation_id, "quoted": quoted}
     (counted,) = db.query(
         f"""SELECT (SELECT uniqExact(completed_at) FROM conversation_rows WHERE {transcripts}),
             (SELECT uniqExact(dashboard_uid, completed_at) FROM run_rows WHERE {runs}),
-            (SELECT uniqExact(dead_letter_id) FROM dead_letters WHERE {letters})""",
+            (SELECT uniqExact(dead_letter_id) FROM dead_letters WHERE {_LETTERS})""",
         **names,
     )
     for table, key, where in (
@@ -41,7 +44,7 @@ def conversation(db: Database, resource: ResourceKey, uids: Collection[int], con
         marks = f"SELECT DISTINCT {key}, {ERASED_RANK} FROM {table} WHERE {where}"
         db.command(f"INSERT INTO {table} ({key}, rank) {marks}", **names)
         db.delete(table, where, **names)
-    db.delete("dead_letters", letters, **names)
+    db.delete("dead_letters", _LETTERS, **names)
     return Erased(*counted)
 
 
@@ -55,13 +58,16 @@ def resource(db: Database, key: ResourceKey) -> None:
         db.delete(table, OF_RESOURCE, **of(key))
 
 
-def before(db: Database, key: ResourceKey, uids: Collection[int], moment: int) -> None:
-    """Whole hours go, so that the rollup stays true."""
-    cut, own = at(moment // HOUR * HOUR), f"dashboard_uid IN {numbers(uids)}"
+def before(db: Database, entries: Collection[Entry], moment: int) -> None:
+    """Whole days go: the rollup stays true, and ClickHouse rewrites its files once a day at most."""
+    cut = at(moment // DAY * DAY)
+    own = f"dashboard_uid IN {numbers(uid for entry in entries for uid in entry.dashboard_uids.values())}"
     db.delete("run_rows", f"{own} AND completed_at < {cut}")
     for table in ("hour_rows", "tallies"):
         db.delete(table, f"{own} AND hour < {cut}")
-    db.delete("conversation_rows", f"{OF_RESOURCE} AND completed_at < {cut}", **of(key))
+    named = "has({keys:Array(String)}, concat(resource_type, '/', resource_id))"
+    keys = ["/".join(entry.resource.key) for entry in entries]
+    db.delete("conversation_rows", f"completed_at < {cut} AND {named}", keys=keys)
 
 
 def dead_letters_before(db: Database, moment: int) -> None:
