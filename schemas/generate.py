@@ -1,4 +1,4 @@
-"""`make schemas` writes the contracts in this folder, the Python client's types and the list of operations, from the code."""
+"""`make schemas` writes this folder, the Python client's types and docs/operations.md from the code."""
 
 import dataclasses
 import json

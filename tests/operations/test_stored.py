@@ -1,5 +1,7 @@
 """What is done with stored conversations: masking, rescoring, previews, dead letters and erasing."""
 
+from contextlib import suppress
+
 import pytest
 
 from evalstream.errors import NotFound
@@ -31,6 +33,13 @@ def everything_stored(app):
         "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine != 'View'"
     )
     return "".join(str(db.query(f"SELECT * FROM {name}")) for (name,) in tables)
+
+
+def contents(file):
+    """A merge may remove it at any moment."""
+    with suppress(FileNotFoundError):
+        return file.read_bytes()
+    return b""
 
 
 def verdicts(shop):
@@ -141,7 +150,7 @@ def test_a_conversation_is_erased_everywhere_and_stays_so(app):
         app.resource(),
     )
     shop.call("create_performance_dashboard", check_ids=["e"])
-    event = shop.event("private words", conversation_id="forget-me")
+    event = shop.event("private words QUOKKA", conversation_id="forget-me")
     app.send(event, event | {"completed_at": "2026-11-01"}, event | {"completed_at": "?"}, shop.event())
     app.send(other.event(conversation_id="shared"), shop.event(conversation_id="shared"))
     app.send(
@@ -150,6 +159,7 @@ def test_a_conversation_is_erased_everywhere_and_stays_so(app):
     erased = shop.call("delete_conversation", conversation_id="forget-me")
     assert erased.items() >= {"conversations": 2, "runs": 4, "dead_letters": 2}.items()
     assert "private words" not in (stored := everything_stored(app)) and "forget-me" not in stored
+    assert not [file for file in app.data_dir.rglob("data.bin") if b"QUOKKA" in contents(file)]
     assert shop.call("delete_conversation", conversation_id="shared")["dead_letters"] == 0
     app.send(event)
     assert (shop.totals(), other.totals()) == ({"failed": 1}, {"passed": 1})

@@ -93,6 +93,9 @@ class Database:
             self.command(
                 f"ALTER TABLE {table} DELETE WHERE {where} SETTINGS mutations_sync = 1", **parameters
             )
+            if self.embedded:
+                # A command may end before the engine clears the old files away. Any drop has it do so now.
+                self.command(f"ALTER TABLE {table} DROP PARTITION ID '0'")
 
     def read_only(self, sql: str, output_format: str) -> bytes:
         """An analyst's own query. It can read this machine's files, so it must never come from the network."""

@@ -11,7 +11,10 @@ from evalstream.store.database import Database
 
 MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
 # Inserts are acknowledged and old parts removed only once the new ones would survive a power cut.
-DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 10"
+DURABLE = (
+    "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,"
+    " old_parts_lifetime = 0"
+)
 
 
 def statements(migration: Path) -> list[str]:
