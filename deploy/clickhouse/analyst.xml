@@ -2,14 +2,9 @@
 <clickhouse>
     <profiles>
         <analyst>
-            <readonly>1</readonly>
-            <max_execution_time>300</max_execution_time>
             <!-- A careless query must not starve the pipeline. -->
+            <max_execution_time>300</max_execution_time>
             <max_memory_usage>2000000000</max_memory_usage>
-            <constraints>
-                <!-- Grafana's driver sets it with every query. -->
-                <max_execution_time><changeable_in_readonly/></max_execution_time>
-            </constraints>
         </analyst>
     </profiles>
     <users>
@@ -18,6 +13,7 @@
             <networks><ip>::/0</ip></networks>
             <profile>analyst</profile>
             <default_database>evalstream</default_database>
+            <!-- Grants, and not `readonly`, which would also refuse the settings that Grafana and BI tools send. -->
             <grants>
                 <query>GRANT SELECT ON evalstream.*</query>
             </grants>

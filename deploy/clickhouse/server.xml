@@ -2,10 +2,6 @@
 <clickhouse>
     <timezone>UTC</timezone>
     <logger><level>warning</level><console>1</console></logger>
-    <!-- `changeable_in_readonly`, in analyst.xml, needs it. -->
-    <access_control_improvements>
-        <settings_constraints_replace_previous>true</settings_constraints_replace_previous>
-    </access_control_improvements>
     <backups><allowed_path>/var/lib/clickhouse/backups/</allowed_path></backups>
     <!-- Workers ask several times a second, and these logs would grow for ever. -->
     <query_log><ttl>event_date + INTERVAL 3 DAY</ttl></query_log>
