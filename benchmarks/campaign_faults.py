@@ -1,0 +1,114 @@
+"""What the campaign does to an installation. Each fault lasts about `seconds`, and is mended on return."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from random import Random
+
+import httpx2
+
+from tests.faults.sites import Clustered, Embedded
+from tests.support.app import Process, until
+from tests.support.model_replies import Asked, default_reply
+from tests.support.model_server import DOWN, OVERLOADED, RATE_LIMITED, ModelServer, Reply
+
+Fault = Callable[[float], None]
+
+
+class PoorJudge:
+    """Slow, rate-limited and sometimes broken. `paid` counts the good answers that it set about giving."""
+
+    def __init__(self, server: ModelServer, random: Random) -> None:
+        self.paid = 0
+        self._server, self._random = server, random
+        self._garbled: set[tuple[str, ...]] = set()
+        server.respond, server.capacity = self._respond, 200
+
+    def _respond(self, asked: Asked) -> Reply:
+        luck, orders = self._random.random(), tuple(re.findall(r"W\d{7}", asked.text))
+        if luck < 0.04:
+            return self._random.choice([RATE_LIMITED, OVERLOADED, DOWN, Reply(drop=True)])
+        # Once a conversation, since a second bad answer is rightly INFRA.
+        if luck < 0.06 and orders not in self._garbled:
+            self._garbled.add(orders)
+            return self._random.choice([Reply("Looks fine to me."), Reply('{"verd', stop="max_tokens")])
+        self.paid += 1
+        reply = default_reply(asked)
+        reply.delay = self._random.uniform(0.1, 1.5)
+        return reply
+
+    def outage(self, seconds: float) -> None:
+        self._server.outage = DOWN
+        time.sleep(seconds)
+        self._server.outage = None
+
+
+def _restart(process: Process, seconds: float, kill: bool) -> None:
+    if kill:
+        process.kill()
+    else:
+        assert process.stop() == 0, process.log.read_text()
+    time.sleep(seconds / 4)
+    process.start(wait=False)
+
+
+def of_cluster(site: Clustered, random: Random) -> dict[str, Fault]:
+    def away(stop: Callable[[], None], start: Callable[[], None], seconds: float) -> None:
+        stop()
+        time.sleep(seconds)
+        start()
+
+    broker = site.kafka.broker
+    return {
+        "a worker killed": lambda seconds: _restart(random.choice(site.workers), seconds, kill=True),
+        "a worker stopped": lambda seconds: _restart(random.choice(site.workers), seconds, kill=False),
+        "the store killed": lambda seconds: away(site.store.stop, site.store.start, seconds),
+        "the broker killed": lambda _: away(lambda: broker.stop(kill=True), broker.start, 0),
+    }
+
+
+def of_embedded(site: Embedded, disk: Path | None) -> dict[str, Fault]:
+    def fill(seconds: float, kill: bool) -> None:
+        with (disk / "ballast").open("wb") as ballast:
+            # Again and again, because the store frees room as it merges.
+            def refused() -> bool:
+                size = os.fstat(ballast.fileno()).st_size
+                with suppress(OSError):
+                    os.posix_fallocate(ballast.fileno(), size, shutil.disk_usage(disk).free)
+                return "ingest" in httpx2.get(f"{site.url}/healthz", verify=False).json()["problems"]
+
+            until(refused)
+            time.sleep(seconds)
+            if kill:
+                site.server.kill()
+        (disk / "ballast").unlink()
+        if kill:
+            site.server.start(wait=False)
+
+    faults = {
+        "the server killed": lambda seconds: _restart(site.server, seconds, kill=True),
+        "the server stopped": lambda seconds: _restart(site.server, seconds, kill=False),
+    }
+    if disk:
+        faults["the disk full"] = lambda seconds: fill(seconds, kill=False)
+        faults["the server killed on a full disk"] = lambda seconds: fill(seconds, kill=True)
+    return faults
+
+
+@contextmanager
+def small_disk(folder: Path, megabytes: int) -> Iterator[Path | None]:
+    """A file system of its own that can be filled. None where this user may not mount one."""
+    folder.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", folder]
+    if subprocess.run(mount, capture_output=True, check=False).returncode:
+        yield None
+        return
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
