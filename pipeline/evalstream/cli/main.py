@@ -25,6 +25,7 @@ COMMANDS = {
     "healthcheck": "Check an agent's instructions, skills and tools.",
     "calibrate": "Measure judge checks against people's labels.",
     "sql": "Run an analyst's query.",
+    "grafana": "Put the dashboards into a Grafana.",
     "mcp": "Serve the operations over MCP, on stdio.",
     "call": "Call any operation by its name, with JSON.",
 }
