@@ -53,7 +53,7 @@ class Investigator:
             [entry.dashboard_uids[dashboard.config_id] for entry, dashboard in targets],
         )
         earlier = Window(max(0, 2 * window.start - window.end), window.start)
-        cells, before = (_by_uid(counts.cells(self.db, uids, w, HOUR)) for w in (window, earlier))
+        cells, before = (by_uid(counts.cells(self.db, uids, w, HOUR)) for w in (window, earlier))
         events = tallies.of_dashboards(self.db, uids, window)
         found = []
         for (entry, dashboard), uid in zip(targets, uids, strict=True):
@@ -98,7 +98,7 @@ class Investigator:
         names = {check.check_id: check.title for check in entry.resource.checks}
         checks = [
             CheckFindings(
-                **_compare(now[check_id], then[check_id]),
+                **compare(now[check_id], then[check_id]),
                 check_id=check_id,
                 name=names.get(check_id, check_id),
                 url=self.urls.dashboard(key, config_id, self.window, failed_check=check_id),
@@ -116,7 +116,7 @@ class Investigator:
         broken = [check for check in checks if check.totals.infra]
         infra = self._shapes(uid, "INFRA", cells, [check.check_id for check in broken]) if broken else []
         return DashboardFindings(
-            **_compare(now[""], then[""]),
+            **compare(now[""], then[""]),
             resource_type=key[0],
             resource_id=key[1],
             config_id=config_id,
@@ -167,14 +167,14 @@ class Investigator:
         return sorted(groups, key=lambda group: -group.share)[:MAX_GROUPS]
 
 
-def _by_uid(cells: list[Cell]) -> defaultdict[int, list[Cell]]:
+def by_uid(cells: list[Cell]) -> defaultdict[int, list[Cell]]:
     found = defaultdict(list)
     for cell in cells:
         found[cell.dashboard_uid].append(cell)
     return found
 
 
-def _compare(now: Counter[str], then: Counter[str]) -> dict[str, Any]:
+def compare(now: Counter[str], then: Counter[str]) -> dict[str, Any]:
     totals, previous = Counts(**now), Counts(**then)
     if totals.score is None or previous.score is None:
         return {"totals": totals, "previous": previous, "change": None, "trend": "unknown"}

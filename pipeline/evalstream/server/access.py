@@ -47,7 +47,7 @@ class Access:
             (settings.read_token, frozenset({"read"})),
             (settings.ingest_token, frozenset({"ingest"})),
         ]
-        self._tokens = [
+        self.tokens = [
             (token.get_secret_value().strip().encode(), rights) for token, rights in tokens if token
         ]
 
@@ -70,7 +70,7 @@ class Access:
 
     @property
     def needs_token(self) -> bool:
-        return bool(self._tokens) and not self._local
+        return bool(self.tokens) and not self._local
 
     def refuse_other_sites(self, request: HTTPConnection) -> None:
         """A page anywhere can make a browser call loopback, by address or by a name that it points there."""
@@ -94,7 +94,7 @@ class Access:
             return NETWORK_RIGHTS | {"local"} if self._local else NETWORK_RIGHTS
         given = token.strip().encode(errors="replace")
         return next(
-            (rights for known, rights in self._tokens if hmac.compare_digest(known, given)), frozenset()
+            (rights for known, rights in self.tokens if hmac.compare_digest(known, given)), frozenset()
         )
 
     def rights(self, request: HTTPConnection) -> frozenset[Right]:

@@ -23,6 +23,7 @@ from evalstream.server.access import Access, Forbidden, require
 from evalstream.server.bodies import error_response, json_response, read_arguments
 from evalstream.server.events import Events
 from evalstream.server.mcp_http import McpEndpoint
+from evalstream.server.pages import Pages
 from evalstream.server.runbooks import runbook_page
 
 
@@ -55,7 +56,9 @@ def server_app(runtime: Runtime, access: Access) -> Starlette:
         Route("/openapi.json", lambda _: json_response(document())),
         Route("/runbooks/{alert}", runbook_page),
     ]
-    return _app(runtime, access, routes, lifespan)
+    app = _app(runtime, access, routes, lifespan)
+    app.router.default = Pages(runtime, access)
+    return app
 
 
 def worker_app(runtime: Runtime, access: Access) -> Starlette:
