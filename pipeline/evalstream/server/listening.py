@@ -24,12 +24,15 @@ class _Server(uvicorn.Server):
 def bind(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise BadInput(
             f"cannot listen on {settings.host}:{settings.port}: {cause}; choose another --port"
         ) from None
+    # Connections inherit it. Without it, asyncio's own loop holds a small answer's body back for 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @asynccontextmanager
