@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from evalstream.model.dashboard import Dashboard, EventOutcome
 from evalstream.model.resource import Entry
-from evalstream.model.time import HOUR, Window, to_datetime
+from evalstream.model.time import DAY, HOUR, Window, to_datetime
 from evalstream.monitor import advice, silence
 from evalstream.monitor.findings import (
     CheckFindings,
@@ -53,7 +53,8 @@ class Investigator:
             [entry.dashboard_uids[dashboard.config_id] for entry, dashboard in targets],
         )
         earlier = Window(max(0, 2 * window.start - window.end), window.start)
-        cells, before = (by_uid(counts.cells(self.db, uids, w, HOUR)) for w in (window, earlier))
+        cells = by_uid(counts.cells(self.db, uids, window, HOUR))
+        before = by_uid(counts.cells(self.db, uids, earlier, 7 * DAY))
         events = tallies.of_dashboards(self.db, uids, window)
         found = []
         for (entry, dashboard), uid in zip(targets, uids, strict=True):
@@ -130,6 +131,7 @@ class Investigator:
     def _shapes(
         self, uid: int, verdict: Literal["FAIL", "INFRA"], cells: list[Cell], check_ids: list[str]
     ) -> list[Shape]:
+        cells = [cell for cell in cells if cell.outcome == verdict]
         hours = {
             check_id: failures.newest_hours(
                 Selection(uid, self.window, verdict, [check_id]).by_hour(cells), self.depth
@@ -140,7 +142,7 @@ class Investigator:
 
     def _slices(self, uid: int, cells: list[Cell]) -> list[Slice]:
         everything = Selection(uid, self.window)
-        by_hour = everything.by_hour(cells)
+        by_hour = everything.by_hour(cell for cell in cells if not cell.check_id)
         hours = failures.newest_hours(by_hour, 3 * self.depth)
         return failures.slices(
             self.db, everything, hours, 1 + sum(by_hour[hour] for hour in hours) // (self.depth + 1000)
