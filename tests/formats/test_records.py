@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+from contextlib import contextmanager
 from unittest.mock import patch
 
 import pytest
@@ -32,6 +33,12 @@ def split(data):
     return list(read_records(io.BytesIO(data), ""))
 
 
+@contextmanager
+def pieces_of(size):
+    with patch.object(brackets, "PIECE", size), patch.object(records, "PIECE", size):
+        yield
+
+
 @given(EVENTS, st.sampled_from(LAYOUTS), st.sampled_from(["\n", "\r\n"]), st.sampled_from(["", "\ufeff"]))
 def test_any_layout_gives_the_same_events_at_their_lines(events, layout, line_end, mark):
     data = (mark + layout(events).replace("\n", line_end)).encode()
@@ -45,15 +52,31 @@ def test_any_layout_gives_the_same_events_at_their_lines(events, layout, line_en
 def test_in_an_array_an_item_over_the_limit_spoils_no_other(events, indent, limit):
     data = json.dumps(events, indent=indent).encode()
     whole = split(data)
-    with patch.object(brackets, "MAX_EVENT_BYTES", limit):
+    with patch.object(brackets, "MAX_EVENT_BYTES", limit), pieces_of(4):
         found = split(data)
     assert [line for _, line in found] == [line for _, line in whole]
     for (item, _), (expected, _) in zip(found, whole, strict=True):
         assert item == expected or (len(item) > limit and expected.startswith(item))
 
 
+@given(EVENTS, st.sampled_from(LAYOUTS), st.text('{}[]",\\ \na1\ufeff', max_size=9), st.integers(4, 40))
+def test_where_a_piece_ends_changes_nothing(events, layout, junk, size):
+    data = (layout(events) + junk).encode()
+    whole = split(data)
+    with pieces_of(size):
+        assert split(data) == whole
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_an_array_is_read_no_further_than_is_needed(indent):
+    file = io.BytesIO(json.dumps([{"text": "x" * 1000}] * 3000, indent=indent).encode())
+    for count, _ in enumerate(read_records(file, "")):
+        assert file.tell() < 1100 * count + 2 * brackets.PIECE
+    assert count == 2999
+
+
 def test_a_line_over_the_limit_spoils_no_other():
-    with patch.object(records, "_LONGEST_LINE", 9):
+    with patch.object(records, "_LONGEST_LINE", 9), pieces_of(4):
         assert split(b"{}\n" + b"x" * 99 + b"\n{}") == [(b"{}", "1"), (b"x" * 10, "2"), (b"{}", "3")]
 
 

@@ -8,6 +8,9 @@ import msgspec
 
 from evalstream.model.event import MAX_EVENT_BYTES
 
+# How much of a file is read at a time.
+PIECE = 2**18
+
 _BETWEEN = re.compile(rb"(?:[\s,\[\]]++|\xef\xbb\xbf)*+")
 _SCALAR = re.compile(rb'(?:[^",\]\n]++|"(?:[^"\\\n]++|\\.)*+"?)*+')
 # A line's end also ends a string, so that a lost quote does not turn the rest inside out.
@@ -26,18 +29,17 @@ def cut_at_brackets(
     while True:
         stop = _end(_BETWEEN, data, start)
         line, start = line + data.count(b"\n", start, stop), stop
-        # With this much in hand, an item that does not close is too long or never will.
-        if not ended and len(data) - start <= MAX_EVENT_BYTES:
-            more = file.read(MAX_EVENT_BYTES)
+        is_object, in_hand = data.startswith(b"{", start), len(data) - start
+        valid_end = _end_if_valid(data, start) if is_object else None
+        # With the limit in hand, an item that does not close is too long or never will.
+        if not valid_end and not ended and in_hand <= MAX_EVENT_BYTES:
+            more = file.read(max(PIECE, in_hand))
             data, start, ended = data[start:] + more, 0, not more
             continue
         if start == len(data):
             return
         scan, source = _Scan(), f"{prefix}{line}"
-        if data.startswith(b"{", start):
-            stop = _end_if_valid(data, start) or scan.advance(data, start)
-        else:
-            stop = _end(_SCALAR, data, start)
+        stop = valid_end or (scan.advance(data, start) if is_object else _end(_SCALAR, data, start))
         item = data[start:stop] if scan.depth else data[start:stop].rstrip()
         while scan.depth and (more := file.read(MAX_EVENT_BYTES)):
             line += data.count(b"\n", start, stop)

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 
 from evalstream.errors import BadInput
-from evalstream.formats.brackets import cut_at_brackets, leaves_open
+from evalstream.formats.brackets import PIECE, cut_at_brackets, leaves_open
 from evalstream.model.event import MAX_EVENT_BYTES
 
 # An event's bytes, and where they came from, such as "events.jsonl:12" or "topic/3/1207".
@@ -20,7 +20,6 @@ Record = tuple[bytes | None, str]
 
 _BOM = b"\xef\xbb\xbf"
 _GZIP = b"\x1f\x8b"
-_BUFFER = 2**18
 _LONGEST_LINE = MAX_EVENT_BYTES + len(_BOM + b"\r\n")
 
 
@@ -30,7 +29,7 @@ def read_files(paths: Iterable[Path]) -> Iterator[Record]:
         try:
             with ExitStack() as stack:
                 piped = str(path) == "-"
-                file = io.BufferedReader(io.FileIO(0 if piped else path, closefd=not piped), _BUFFER)
+                file = io.BufferedReader(io.FileIO(0 if piped else path, closefd=not piped), PIECE)
                 if stack.enter_context(file).peek(2).startswith(_GZIP):
                     unzipped = stack.enter_context(gzip.GzipFile(fileobj=file))
                     yield from read_records(unzipped, f"{path}:")
@@ -42,11 +41,11 @@ def read_files(paths: Iterable[Path]) -> Iterator[Record]:
 
 def read_records(file: io.BufferedIOBase, prefix: str) -> Iterator[Record]:
     """Each source is `prefix` and the number of the line where the event starts."""
-    lines = _lines(file)
+    lines = _lines(file, stop_in_array=True)
     for number, line in lines:
         if b"\0" in line[:4]:
             raise BadInput(f"{prefix}{number}: this is UTF-16 or binary data; save it as UTF-8")
-        if line.lstrip().startswith(b"["):
+        if _opens_array(line):
             yield from cut_at_brackets(line, file, number, prefix)
             return
         if not line.lstrip().startswith(b"{"):
@@ -88,11 +87,20 @@ def _goes_on(line: bytes, next_line: bytes) -> bool:
     return (not next_line.startswith(b"{") or line.rstrip().endswith(b"[")) and leaves_open(line.strip())
 
 
-def _lines(file: io.BufferedIOBase) -> Iterator[tuple[int, bytes]]:
-    """Those that are not blank. Of one that is too long, only enough to show that."""
+def _opens_array(line: bytes) -> bool:
+    return line.removeprefix(_BOM).lstrip().startswith(b"[")
+
+
+def _lines(file: io.BufferedIOBase, stop_in_array: bool = False) -> Iterator[tuple[int, bytes]]:
+    """Those that are not blank. Of one that is too long, only enough to show that.
+
+    An array is often the file's one line: with `stop_in_array`, only its start is read.
+    """
     number = 0
-    while line := file.readline(_LONGEST_LINE + 1):
+    while line := file.readline(PIECE):
         number += 1
+        if not line.endswith(b"\n") and not (number == 1 and stop_in_array and _opens_array(line)):
+            line += file.readline(_LONGEST_LINE + 1 - len(line))
         # Files that were joined end to end keep each one's mark.
         if (text := line.removeprefix(_BOM)) and (not text.isspace() or len(line) > _LONGEST_LINE):
             yield number, text
