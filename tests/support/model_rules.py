@@ -3,7 +3,16 @@
 import re
 
 _UNSUPPORTED = {"oneOf", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems"}
-_ANTHROPIC_FIELDS = {"model", "max_tokens", "messages", "system", "tools", "output_config", "thinking"}
+_ANTHROPIC_FIELDS = {
+    "model",
+    "max_tokens",
+    "messages",
+    "system",
+    "tools",
+    "output_config",
+    "thinking",
+    "stream",
+}
 _OPENAI_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id"}
 
 
@@ -38,6 +47,7 @@ def check_tool_name(name):
 
 def check_anthropic(body):
     require(body.keys() <= _ANTHROPIC_FIELDS, f"{body.keys() - _ANTHROPIC_FIELDS}: not permitted")
+    require(not body.get("stream"), "stream: the scripted server does not stream")
     require(body.get("max_tokens", 0) >= 1, "max_tokens: field required")
     messages = body.get("messages")
     require(messages, "messages: at least one message is required")
