@@ -65,6 +65,12 @@ class _Commands(TyperGroup):
                 formatter.write_dl(list(commands.items()))
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        command = self._load(ctx, cmd_name)
+        # What was imported lives to the end: spare the collector a walk over it, at exit too.
+        gc.freeze()
+        return command
+
+    def _load(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name in FROM_OPERATIONS:
             return import_module("evalstream.cli.from_operations").command(
                 cmd_name, FROM_OPERATIONS[cmd_name]
@@ -97,7 +103,7 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """A store or server that is away exits with 3: nothing is known, and nothing need be mended here."""
-    # What start-up makes lives to the end, and young objects rarely form cycles: collect less often.
+    # Young objects rarely form cycles: collect less often.
     gc.set_threshold(20_000)
     try:
         app(arguments, prog_name="evalstream")
