@@ -74,4 +74,4 @@ def log_to_stderr() -> None:
     logging.getLogger("evalstream").setLevel(logging.INFO)
     # It logs each failed try, which evalstream reports once.
     logging.getLogger("clickhouse_connect").setLevel(logging.ERROR)
-    logging.getLogger("urllib3").setLevel(logging.ERROR)
+    logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)

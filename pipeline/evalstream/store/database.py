@@ -153,7 +153,8 @@ def _as_retry() -> Iterator[None]:
 
 
 def _cause(error: Exception) -> str:
-    return re.sub(r"(?<=://)[^/@\s]+@", "", " ".join(str(error).split()))[:600]
+    """Without the password, and without the request's settings, which would bury the cause."""
+    return re.sub(r"(?<=://)[^/@\s]+@|with url: /\S* ", "", " ".join(str(error).split()))[:600]
 
 
 def stamp(micros: int) -> str:

@@ -1,7 +1,7 @@
 """Production runs: one row with all its results, written again whenever it changes."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -83,7 +83,7 @@ def first_write_rank() -> int:
     return 2**42 - 1 - now() // 1000
 
 
-def insert(db: Database, runs: Sequence[RunRow]) -> None:
+def insert(db: Database, runs: Iterable[RunRow]) -> None:
     rank = first_write_rank()
     db.insert("run_rows", _WRITTEN, [_row(run, rank) for run in runs])
 
