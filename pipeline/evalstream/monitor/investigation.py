@@ -143,7 +143,7 @@ class Investigator:
     def _slices(self, uid: int, cells: list[Cell]) -> list[Slice]:
         everything = Selection(uid, self.window)
         by_hour = everything.by_hour(cell for cell in cells if not cell.check_id)
-        hours = failures.newest_hours(by_hour, 3 * self.depth)
+        hours = failures.newest_hours(by_hour, max(1000, 3 * self.depth))
         return failures.slices(
             self.db, everything, hours, 1 + sum(by_hour[hour] for hour in hours) // (self.depth + 1000)
         )
