@@ -21,6 +21,8 @@ Format = Literal["table", "csv", "json", "parquet"]
 _ROWS = "JSONCompactEachRowWithNames"
 _ASKED_FOR = {"table": _ROWS, "csv": _ROWS, "json": "JSONEachRow", "parquet": "Parquet"}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_PIECES = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|--[^\n]*|/\*.*?\*/|.""", re.DOTALL)
+_OWN_FORMAT = re.compile(r"\sFORMAT\s+(CSV|TSV|TabSep|JSON|Pretty|Parquet|Vertical)\w*\s*$", re.IGNORECASE)
 _MAX_TABLE_ROWS = 1000
 
 
@@ -28,7 +30,10 @@ _MAX_TABLE_ROWS = 1000
 def sql(
     settings: Settings,
     query: Annotated[
-        str, typer.Argument(help="ClickHouse SQL, over runs, check_results, conversations and spend.")
+        str,
+        typer.Argument(
+            help="ClickHouse SQL, over runs, check_results, conversations and spend. `-` reads it from standard input."
+        ),
     ],
     format: Annotated[
         Format | None, typer.Option(help="By default a table, or what --output ends in.")
@@ -37,12 +42,6 @@ def sql(
     as_json: AsJson = False,
 ) -> None:
     """Run a read-only query on the data folder or on a ClickHouse server. It never goes through EVALSTREAM_URL."""
-    from evalstream.client.connection import Connection
-
-    if settings.url and not settings.clickhouse and "data_dir" not in settings.model_fields_set:
-        raise BadInput(
-            "SQL is not served over the network: give --data-dir on the server's machine, or --clickhouse"
-        )
     by_ending = (
         {".parquet": "parquet", ".json": "json", ".jsonl": "json"}.get(output.suffix, "csv")
         if output
@@ -51,8 +50,9 @@ def sql(
     chosen = "json" if as_json else format or by_ending
     if (chosen == "parquet" and not output and sys.stdout.isatty()) or (chosen == "table" and output):
         raise BadInput("Parquet needs --output or a pipe, and a table goes only to standard output")
-    with Connection(settings.model_copy(update={"url": None})) as connection:
-        data = b64decode(connection.call("run_sql", query=query, format=_ASKED_FOR[chosen])["base64"])
+    if query == "-":
+        query = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+    data = _run(settings, _one_statement(query), _ASKED_FOR[chosen])
     if chosen == "table":
         names, *rows = _rows(data)
         table(names, rows[:_MAX_TABLE_ROWS])
@@ -73,11 +73,43 @@ def sql(
         raise BadInput(f"cannot write {output or 'the rows'}: {error.strerror}") from None
 
 
+def _one_statement(query: str) -> str:
+    """Without its comments and its last `;`, since the format is added at the end."""
+    statements = [""]
+    for piece in _PIECES.findall(query):
+        if piece == ";":
+            statements.append("")
+        else:
+            statements[-1] += " " if piece.startswith(("--", "/*")) else piece
+    found = [statement for statement in statements if statement.strip()]
+    if len(found) != 1:
+        raise BadInput(f"give one statement, not {len(found)}", "QUERY")
+    if _OWN_FORMAT.search(found[0]):
+        raise BadInput("leave FORMAT out, and use --format", "QUERY")
+    return found[0]
+
+
+def _run(settings: Settings, query: str, output_format: str) -> bytes:
+    if settings.clickhouse:
+        from evalstream.store.database import Database
+
+        # Directly: opening the store as other commands do would migrate it, which an analyst may not.
+        return Database(settings).read_only(query, output_format)
+    from evalstream.client.connection import Connection
+
+    if settings.url and "data_dir" not in settings.model_fields_set:
+        raise BadInput(
+            "SQL is not served over the network: give --data-dir on the server's machine, or --clickhouse"
+        )
+    # A new, empty store would answer every count with 0.
+    if not (settings.data_dir / "clickhouse").is_dir():
+        raise BadInput(f"there is no store in {settings.data_dir}", "--data-dir")
+    with Connection(settings.model_copy(update={"url": None})) as connection:
+        return b64decode(connection.call("run_sql", query=query, format=output_format)["base64"])
+
+
 def _rows(data: bytes) -> list[list[Any]]:
-    try:
-        return [json.loads(line.decode(errors="replace")) for line in data.splitlines()] or [[]]
-    except ValueError:
-        raise BadInput("leave FORMAT out of the query, and use --format") from None
+    return [json.loads(line.decode(errors="replace")) for line in data.splitlines()] or [[]]
 
 
 def _as_csv(rows: list[list[Any]]) -> bytes:
