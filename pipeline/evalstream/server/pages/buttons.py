@@ -21,7 +21,7 @@ SAID = {
     "run_evaluation": "",
     "cancel_eval_batch": "",
     "delete_eval_batch": "",
-    "promote_run": "Promoted the run to a test case.",
+    "promote_run": "The run is now this test case.",
     "ask_coach": "",
     "accept_coach_proposal": "Accepted the proposal, and changed the case.",
     "create_version": "Added a draft version.",

@@ -5,6 +5,8 @@ from typing import Any
 from starlette.datastructures import QueryParams
 from starlette.responses import Response
 
+from evalstream.model.base import parse
+from evalstream.operations.test_cases import CreateCase
 from evalstream.server.pages import fields
 from evalstream.server.pages.fields import Field
 from evalstream.server.pages.resources import check_names, edited, tab
@@ -78,6 +80,8 @@ async def edit(visit: Visit) -> Response:
         values |= {"name": values["name"] or "", "scenario": _scenario(visit.form)}
         simulation = fields.read([_SIMULATION], visit.form)
         if case:
+            # Two operations save it, so what the second would refuse is found before the first.
+            parse(CreateCase, visit.names | values | {"check_ids": case.check_ids})
             await visit.call("set_eval_test_case_simulation_config", **named, **simulation)
             saved = await visit.call("update_eval_test_case", **named, **values)
         else:

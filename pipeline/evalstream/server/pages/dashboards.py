@@ -17,7 +17,7 @@ from evalstream.server.pages.visit import Visit
 
 PAGE_SIZE = 25
 # How many of a check's newest failures are read for their reasons, unless the address asks for more.
-DEPTH = 200
+DEPTH = 100
 _STATE = ("config_id", "start_date", "end_date", "failed_only", "check_id", "depth")
 _SETTINGS = (
     Field("name", "Name"),
