@@ -7,15 +7,18 @@ if TYPE_CHECKING:
     from evalstream.client.sender import flush, send
     from evalstream.client.typed import Client
     from evalstream.errors import EvalstreamError
+    from evalstream.instrument import node, tool
 
-__all__ = ["Client", "EvalstreamError", "flush", "send"]
+__all__ = ["Client", "EvalstreamError", "flush", "node", "send", "tool"]
 
 # Imported on first use, so that a command or an application pays only for what it calls.
 _HOMES = {
     "Client": "client.typed",
     "EvalstreamError": "errors",
     "flush": "client.sender",
+    "node": "instrument",
     "send": "client.sender",
+    "tool": "instrument",
 }
 
 

@@ -15,6 +15,7 @@ from evalstream.monitor.rescoring import Rescorer
 from evalstream.monitor.routing import Plans
 from evalstream.monitor.sampling import Sampler
 from evalstream.monitor.upkeep import Upkeep
+from evalstream.scenarios.recording import Batches
 from evalstream.scoring.judge import Judge
 from evalstream.sensitive import Masker
 from evalstream.settings import Settings
@@ -49,6 +50,7 @@ class Runtime:
         self.ingest = Ingest(self.sampler, self.judging.wake)
         self.rescorer = Rescorer(self.db, self.judge, self.ledger)
         self.upkeep = Upkeep(self.db, self.catalog, self.ledger, settings)
+        self.batches = Batches(self.db, self.masker, self.ledger, self.urls)
         self.health = Health()
         self.jobs: set[asyncio.Task[Any]] = set()
 

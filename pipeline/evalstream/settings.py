@@ -13,6 +13,8 @@ from evalstream.model.price import Price
 from evalstream.model.sensitive import DEFAULT_KINDS, SensitiveKind
 
 DEFAULT_PORT = 8321
+MAX_CONCURRENCY = 64
+Concurrency = Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)]
 
 
 def _kinds(value: Any) -> Any:
@@ -57,6 +59,7 @@ class Settings(Strict):
     user_model: str = "claude-haiku-5-5"
     tool_model: str = "claude-haiku-5-5"
     coach_model: str = "claude-sonnet-5-6"
+    scenario_concurrency: Concurrency = 8
     judge_concurrency: Annotated[int, Field(ge=1)] = 256
     judge_input_tokens: Annotated[int, Field(ge=2048)] = 200_000
     model_timeout: Annotated[float, Field(gt=0)] = 90.0

@@ -57,6 +57,12 @@ def apply(
     return applied
 
 
+def overlaid(catalog: Catalog, wanted: Resource) -> Resource:
+    """What the resource would be if it were applied. Nothing is stored, so it may name code."""
+    merge = partial(_merge, wanted=wanted, local=None, prune=False)
+    return catalog.draft(wanted.key, merge, create=True, local=True)[0].resource
+
+
 def changed_since_applied(catalog: Catalog, file: ConfigFile) -> Config:
     """The file's resources that differ from what it said last time, so that a restart undoes no edit."""
     known = catalog.with_deleted()

@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from evalstream.cli import production
+from evalstream.cli import production, run_output
 from evalstream.cli.options import print_json
 from evalstream.cli.terminal import plain, table
 from evalstream.cli.wording import dollars, moment, rate
@@ -21,6 +21,12 @@ _SHOWN: dict[str, Callable[[Any], None]] = {
     "investigate_failures": production.show_investigation,
     "list_performance_dashboard_runs": production.show_runs,
     "get_eval_run": production.show_run,
+    "compare_eval_batches": run_output.show_comparison,
+    "publish": run_output.show_publication,
+    **dict.fromkeys(
+        ("get_eval_batch_summary", "poll_eval_batch_result", "cancel_eval_batch"), run_output.show_batch
+    ),
+    **dict.fromkeys(("ask_coach", "get_coach_proposal", "accept_coach_proposal"), run_output.show_proposal),
 }
 
 
@@ -36,7 +42,8 @@ def answer(connection: Connection, op: Operation, arguments: dict[str, Any], sty
     if "estimate_only" in op.request.model_fields and not arguments.get("estimate_only"):
         estimate = connection.call(op.name, **arguments, estimate_only=True)
         _confirm(estimate, style)
-    data = connection.call(op.name, **arguments)
+    is_local_accept = op.name == "accept_coach_proposal" and not connection.settings.url
+    data = connection.call("accept_locally" if is_local_accept else op.name, **arguments)
     if estimate and "next_cursor" in data:
         data = _to_the_end(connection, op, arguments, data)
     if style.as_json:
@@ -47,6 +54,8 @@ def answer(connection: Connection, op: Operation, arguments: dict[str, Any], sty
         _SHOWN[op.name](data)
     else:
         show(data, op.columns)
+    if op.name == "publish":
+        raise typer.Exit(run_output.exit_code_of(data))
 
 
 def _confirm(estimate: dict[str, Any], style: Style) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from evalstream.cli.apply import apply_file
 from evalstream.cli.production import show_investigation
 from evalstream.client.connection import Connection, encode
 from evalstream.client.delivery import BATCH_BYTES, BATCH_EVENTS, delivery
@@ -27,19 +28,23 @@ _PRODUCTION = {"resource_id": "shop", "config_id": "production", "start_date": "
 
 async def own_server(settings: Settings, once: bool) -> None:
     async def play(runtime: Runtime) -> None:
-        await feed_server(runtime.settings.model_copy(update={"url": runtime.settings.own_url}), once)
+        await feed_server(
+            runtime.settings.model_copy(update={"url": runtime.settings.own_url}), once, runtime.settings
+        )
         signal.raise_signal(signal.SIGTERM)
 
     await process.serve(settings, beside=play)
 
 
-async def feed_server(settings: Settings, once: bool) -> None:
+async def feed_server(settings: Settings, once: bool, local: Settings | None = None) -> None:
     with Connection(settings) as connection:
 
         async def call(name: str, **arguments: Any) -> Any:
             return await asyncio.to_thread(connection.call, name, **arguments)
 
-        await call("apply_config", config=(FILES / "evals.yaml").read_text())
+        # Only the data folder's socket takes the agent, which is code; another's server gets all the rest.
+        with Connection(local or settings) as applying:
+            await asyncio.to_thread(apply_file, applying, FILES / "evals.yaml")
         if problem := Models(settings).unusable(settings.judge_model):
             print(f"Judge checks are off: {problem}.")
         else:

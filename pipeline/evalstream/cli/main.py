@@ -17,6 +17,8 @@ COMMANDS = {
     "demo": "See the whole product on generated traffic.",
     "init": "Write a starter YAML file.",
     "score": "Score recorded conversations, with no server.",
+    "run": "Run a test set against the agent.",
+    "publish": "Make a version active, if it passes the gate.",
     "serve": "Run the API, the pages and the pipeline.",
     "worker": "Run the pipeline alone, on Kafka and ClickHouse.",
     "send": "Send files of events.",
@@ -32,13 +34,14 @@ COMMANDS = {
 # Each is made from the operations whose `command` starts with its name.
 FROM_OPERATIONS = {
     "failures": "What is failing in production, and why.",
-    "runs": "List and read production runs.",
+    "runs": "Read and promote runs, and ask Coach.",
     "dashboards": "Manage and read production dashboards.",
     "checks": "Manage the library of checks.",
     "test-sets": "Manage test sets.",
     "cases": "Manage and approve test cases.",
+    "batches": "Start, follow and compare batches of scenario runs.",
     "resources": "List agents and workforces.",
-    "versions": "List and add versions.",
+    "versions": "List and add versions, and set the publish gate.",
     "conversations": "Erase a conversation.",
     "dead-letters": "List and replay invalid events.",
 }

@@ -1,13 +1,11 @@
 """Production answers for a terminal: runs, one run, and the investigation, which can be Markdown too."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from evalstream.cli.terminal import plain, table
-from evalstream.cli.wording import dollars, moment, pass_rate, rate
+from evalstream.cli.wording import as_markdown, dollars, moment, pass_rate, rate
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&!#$]|(?<=\w):(?=//)|(?<=www)\.|@")
 _HEADERS = ["Check", "Pass rate (95%)", "Failed", "Suspect", "Infra", "Pending", "Against the window before"]
 
 
@@ -69,26 +67,19 @@ def show_investigation(found: dict[str, Any]) -> None:
 
 
 def show_markdown(found: dict[str, Any]) -> None:
-    lines = [f"# Failures, {_window(found)}", "", _text(found["summary"])]
+    lines = [f"# Failures, {_window(found)}", "", as_markdown(found["summary"])]
     for dashboard in found["dashboards"]:
-        lines += ["", f"## [{_text(_title(dashboard))}](<{dashboard['url']}>)"]
+        lines += ["", f"## [{as_markdown(_title(dashboard))}](<{dashboard['url']}>)"]
         if dashboard["totals"]["runs"]:
             rows = [_HEADERS, ["---"] * len(_HEADERS), *_rows(dashboard)]
-            lines += ["", *(f"| {' | '.join(_text(str(cell)) for cell in row)} |" for row in rows)]
+            lines += ["", *(f"| {' | '.join(as_markdown(str(cell)) for cell in row)} |" for row in rows)]
         for heading, items in _sections(dashboard):
-            lines += ["", f"### {_text(heading)}", ""]
+            lines += ["", f"### {as_markdown(heading)}", ""]
             lines += [
-                f"- {_text(line)}" + "".join(f" [run](<{url}>)" for url in urls) for line, urls in items
+                f"- {as_markdown(line)}" + "".join(f" [run](<{url}>)" for url in urls) for line, urls in items
             ]
-    lines += [line for warning in found["warnings"] for line in ("", _text(warning))]
+    lines += [line for warning in found["warnings"] for line in ("", as_markdown(warning))]
     print(plain("\n".join(lines)))
-
-
-def _text(text: str) -> str:
-    """Reasons quote conversations, whose words must not become links, images or mentions."""
-    return _MARKUP.sub(
-        lambda match: "@\u200b" if match[0] == "@" else f"\\{match[0]}", " ".join(text.split())
-    )
 
 
 def _window(found: dict[str, Any]) -> str:

@@ -1,6 +1,9 @@
 """How commands spell rates, money and moments."""
 
+import re
 from typing import Any
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&!#$]|(?<=\w):(?=//)|(?<=www)\.|@")
 
 
 def rate(counts: dict[str, Any]) -> str:
@@ -25,3 +28,10 @@ def dollars(amount: float) -> str:
 
 def moment(iso: str) -> str:
     return iso[:19].replace("T", " ")
+
+
+def as_markdown(text: str) -> str:
+    """Reasons quote conversations, whose words must not become links, images or mentions."""
+    return _MARKUP.sub(
+        lambda match: "@\u200b" if match[0] == "@" else f"\\{match[0]}", " ".join(text.split())
+    )

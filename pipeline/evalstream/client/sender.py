@@ -15,6 +15,7 @@ from uuid import uuid4
 from evalstream.client.connection import encode
 from evalstream.client.delivery import BATCH_BYTES, BATCH_EVENTS, Deliver, delivery
 from evalstream.errors import BadInput, Overloaded
+from evalstream.instrument import UNDER_TEST
 from evalstream.settings import Settings, load_settings
 
 MAX_QUEUED_BYTES = 128 * 2**20
@@ -36,6 +37,11 @@ def send(
 
     The future ends once the event is safely stored. A failure is logged, and raised by its `result()`.
     """
+    if UNDER_TEST in os.environ:
+        # A scenario's conversation is not production traffic.
+        dropped: Future[None] = Future()
+        dropped.set_result(None)
+        return dropped
     event = {
         "resource_id": resource_id,
         "conversation_id": uuid4().hex if conversation_id is None else conversation_id,

@@ -41,3 +41,36 @@ resources:
         name: Production
         check_ids: [looks_before_refunding, no_promises, few_searches, no_card_numbers]
         max_failure_rate: 0.1
+        include_drafts: true  # v2 is a canary: it serves traffic, and has not passed the gate.
+    agent: {python: "evalstream.demo.agent:careful"}
+    active_version: v1
+    versions:
+      - {version_id: v1, description: Looks the order up before refunding.}
+      - version_id: v2
+        description: Quicker refunds, on the customer's word.
+        agent: {python: "evalstream.demo.agent:hasty"}
+      - {version_id: v3, description: Looks the order up again.}
+    test_sets:
+      - test_set_id: refunds
+        name: Refunds and orders
+        tool_simulation_config:
+          tool_configs:
+            issue_refund: {output: {status: refunded}}
+            transfer_to_human: {output: {status: queued}}
+        test_cases:
+          - test_case_id: broken_lamp
+            name: Refund for a broken lamp
+            scenario:
+              script:
+                - My desk lamp arrived broken. I would like my money back.
+                - It is A10442, and I paid $499.
+            check_ids: [looks_before_refunding, no_promises, no_card_numbers]
+          - test_case_id: where_is_it
+            name: Asks where an order is
+            scenario: {question: "Where is order A10442?"}
+            check_ids: [no_promises, no_card_numbers]
+          - test_case_id: finds_a_product
+            name: Looks for a product
+            scenario: {question: "Do you sell a bike lock for under $100?"}
+            check_ids: [few_searches, no_promises]
+    publish_gate: {test_set_ids: [refunds], min_pass_rate: 1}

@@ -18,3 +18,4 @@ resources:
         name: Judged sample
         check_ids: [grounded, resolves]
         sample_rate: 0.01
+        include_drafts: true

@@ -1,11 +1,14 @@
 """A batch: what it is to run, and what came of it."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
-from typing import Literal
+from typing import Literal, Self
 
-from evalstream.model.base import Id, Name, Strict
+from pydantic import model_validator
+
+from evalstream.model.base import Id, Name, Strict, refuse
 from evalstream.model.event import ResourceType
 from evalstream.model.resource import Resource
 from evalstream.model.scenario import TestCase
@@ -24,9 +27,19 @@ class BatchPlan(Strict):
     version_id: Id | None = None
     for_gate: bool = False
     cases: list[TestCase]
-    # By case: its set's config, or the batch's. The case's own wins over it.
+    # The set of each case, and by set the config that its cases' own win over: the set's, or the batch's.
+    homes: dict[str, str]
     inherited: dict[str, Simulation] = {}
     notes: list[str] = []
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        checks = {check.check_id for check in self.resource.checks}
+        if not self.cases or not all(
+            case.check_ids and checks.issuperset(case.check_ids) for case in self.cases
+        ):
+            raise refuse("needs a case, and each case its checks", "cases")
+        return self
 
     @property
     def runs(self) -> list[tuple[TestCase, int]]:
@@ -40,6 +53,12 @@ class BatchPlan(Strict):
 
 def run_id(eval_batch_id: str, number: int) -> str:
     return f"run_{eval_batch_id.removeprefix('batch_')}_{number}"
+
+
+def read_run_id(eval_run_id: str) -> tuple[str, int] | None:
+    """The batch and the number of a scenario's run."""
+    match = re.fullmatch(r"run_([0-9a-f]{12})_(0|[1-9][0-9]{0,8})", eval_run_id)
+    return (f"batch_{match[1]}", int(match[2])) if match else None
 
 
 @dataclass(kw_only=True)

@@ -104,6 +104,9 @@ class Resource(Strict):
             return list(self.all_tools())
         return [tool for node in self.nodes if node.node_id == node_id for tool in node.tools]
 
+    def agent_of(self, version_id: str | None) -> Agent | None:
+        return next((v.agent for v in self.versions if v.version_id == version_id and v.agent), self.agent)
+
     def check(self, check_id: str) -> Check:
         return pick(self.checks, "check_id", check_id)
 

@@ -24,6 +24,7 @@ class Operation:
     command: str | None
     columns: tuple[str, ...]
     quotes_conversations: bool
+    listed: bool
 
     @property
     def name(self) -> str:
@@ -58,16 +59,21 @@ OPERATIONS: dict[str, Operation] = {}
 
 
 def operation(
-    effect: Effect, command: str | None, columns: str = "", quotes_conversations: bool = False
+    effect: Effect,
+    command: str | None,
+    columns: str = "",
+    quotes_conversations: bool = False,
+    listed: bool = True,
 ) -> Callable[[F], F]:
     """`command` is how the command line spells it, with its positional fields: `checks delete CHECK_ID`.
 
     `columns` names what its table shows. `quotes_conversations` marks an answer that holds strangers' words.
+    One that is not `listed` is served over HTTP, and left out of OpenAPI, MCP and the Python client.
     """
 
     def register(function: F) -> F:
         OPERATIONS[function.__name__] = Operation(
-            function, effect, command, tuple(columns.split()), quotes_conversations
+            function, effect, command, tuple(columns.split()), quotes_conversations, listed
         )
         return function
 

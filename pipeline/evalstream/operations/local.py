@@ -26,13 +26,13 @@ def apply_file(runtime: Runtime, request: ApplyFile) -> Applied:
     """Apply a YAML file on this machine, with the code and agents that it names."""
     file = load_config(request.path)
     with file.located():
-        _load_checks(file)
+        load_checks(file)
         if request.only_if_changed:
             return apply_and_erase(runtime, changed_since_applied(runtime.catalog, file), file, Applying())
         return apply_and_erase(runtime, file.config, file, request)
 
 
-def _load_checks(file: ConfigFile) -> None:
+def load_checks(file: ConfigFile) -> None:
     """A function that cannot be loaded is refused now, and not found out from a dashboard full of INFRA."""
     for number, resource in enumerate(file.config.resources):
         for index, check in enumerate(resource.checks):

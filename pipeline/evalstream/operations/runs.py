@@ -9,6 +9,8 @@ from pydantic import Field
 from evalstream.errors import BadInput, NotFound
 from evalstream.formats.event import MAX_ID_LENGTH
 from evalstream.model.base import AsText, Id
+from evalstream.model.batch import read_run_id
+from evalstream.model.resource import Entry
 from evalstream.model.run import Run
 from evalstream.model.time import DAY, Window, now, to_micros
 from evalstream.model.transcript import Part, PartKind, Transcript, pair_results
@@ -18,7 +20,7 @@ from evalstream.operations.dashboards import OnDashboard
 from evalstream.operations.definition import operation
 from evalstream.operations.reports import after_cursor
 from evalstream.runtime import Runtime
-from evalstream.store import conversations, erasing, runs
+from evalstream.store import batches_runs, conversations, entries, erasing, proposals, runs
 from evalstream.store.conversations import Conversation
 from evalstream.store.erasing import Erased
 from evalstream.store.failures import Selection
@@ -82,31 +84,77 @@ def production_run(runtime: Runtime, request: OnRun) -> tuple[RunRow, Conversati
     raise NotFound(f"unknown run {request.eval_run_id!r}", "eval_run_id")
 
 
+@dataclass
+class FoundRun:
+    """`source` is the production conversation that it is of, or that its case was promoted from."""
+
+    run: Run
+    transcript: Transcript
+    metadata: dict[str, Any]
+    source: str
+
+
+def any_run(runtime: Runtime, request: OnRun) -> FoundRun:
+    url, place = runtime.urls.run(request.eval_run_id), read_run_id(request.eval_run_id)
+    if place and (found := batches_runs.load(runtime.db, *place)):
+        run, details = found
+        if request.fits((run.resource_type, run.resource_id)):
+            run.url, facts = url, ("test_case_name", "repeat", "seconds")
+            return FoundRun(
+                run, details.transcript, {n: getattr(details, n) for n in facts}, details.promoted_from
+            )
+    row, stored = production_run(runtime, request)
+    transcript, metadata = (stored.transcript, stored.metadata) if stored else (Transcript([]), {})
+    return FoundRun(row.as_run(url), transcript, metadata, row.conversation_id)
+
+
 @operation("read", "runs show EVAL_RUN_ID", quotes_conversations=True)
 def get_eval_run(runtime: Runtime, request: OnRun) -> RunDetail:
-    """Show one run with its masked transcript."""
-    row, stored = production_run(runtime, request)
-    run = row.as_run(runtime.urls.run(request.eval_run_id))
-    return (
-        run_detail(run, stored.transcript, stored.metadata) if stored else run_detail(run, Transcript([]), {})
-    )
+    """Show one run, of production or of a scenario, with its masked transcript."""
+    found = any_run(runtime, request)
+    return run_detail(found.run, found.transcript, found.metadata)
 
 
 class OnConversation(OnResource):
     conversation_id: Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), AsText]
 
 
+@dataclass
+class ErasedEverywhere(Erased):
+    """`test_case_ids` were promoted from it; `scenario_runs` were theirs."""
+
+    test_case_ids: list[str]
+    scenario_runs: int
+    proposals: int
+    notes: list[str]
+
+
 @operation("destroy", "conversations delete CONVERSATION_ID")
-def delete_conversation(runtime: Runtime, request: OnConversation) -> Erased:
-    """Erase a conversation everywhere: its transcripts, its runs and dead letters that name it."""
-    entry = runtime.catalog.get(request.key)
-    uids = [*entry.dashboard_uids.values(), *entry.retired_uids]
-    erased = erasing.conversation(runtime.db, request.key, uids, request.conversation_id)
-    if not any(vars(erased).values()):
-        raise NotFound(
-            f"nothing is stored of the conversation {request.conversation_id!r}", "conversation_id"
+def delete_conversation(runtime: Runtime, request: OnConversation) -> ErasedEverywhere:
+    """Erase a conversation everywhere: its transcripts, runs and dead letters, and all that was made from it."""
+    key, wanted = request.key, request.conversation_id
+
+    def drop_cases(entry: Entry) -> list[str]:
+        dropped = [case.test_case_id for case in entry.resource.test_cases if case.promoted_from == wanted]
+        for test_set in entry.resource.test_sets:
+            test_set.test_cases = [case for case in test_set.test_cases if case.promoted_from != wanted]
+        return dropped
+
+    entry, case_ids = runtime.catalog.edit(key, drop_cases)
+    # Even with no case now: one that was deleted earlier is still in the earlier revisions.
+    entries.forget_history(runtime.db, key, entry.revision)
+    made = case_ids, runtime.batches.erase_promoted(key, wanted), proposals.erase(runtime.db, key, wanted)
+    erased = erasing.conversation(
+        runtime.db, key, [*entry.dashboard_uids.values(), *entry.retired_uids], wanted
+    )
+    if not any([*vars(erased).values(), *made]):
+        raise NotFound(f"nothing is stored of the conversation {wanted!r}", "conversation_id")
+    notes = ["The catalog's earlier revisions of this resource are erased too."]
+    if case_ids:
+        notes.append(
+            "Its test cases are deleted. Remove them from any exported YAML, or `apply` brings them back."
         )
-    return erased
+    return ErasedEverywhere(erased.conversations, erased.runs, erased.dead_letters, *made, notes)
 
 
 class Rescore(OnDashboard):

@@ -54,7 +54,7 @@ def dashboards(db: Database, uids: Collection[int]) -> None:
 
 
 def resource(db: Database, key: ResourceKey) -> None:
-    for table in ("conversation_rows", "called_tools"):
+    for table in ("conversation_rows", "called_tools", "proposal_rows", "scenario_run_rows", "batch_rows"):
         db.delete(table, OF_RESOURCE, **of(key))
 
 
