@@ -125,7 +125,8 @@ def execute(folder, query, fields):
     connection = chdb.connect(folder)
     try:
         parameters = {}
-        for name, value in fields.items():
+        # A server takes a request's settings together, so `readonly` must not refuse the others.
+        for name, value in sorted(fields.items(), key=lambda field: field[0] == "readonly"):
             if name.startswith("param_"):
                 parameters[name.removeprefix("param_")] = value
             elif name == "database":

@@ -36,8 +36,8 @@ def batches(site: Site) -> Json:
             "timeseries",
             "Pass rate of completed batches",
             sql(
-                f"""SELECT created_at AS time, if(test_set_id = '', '(picked cases)', test_set_id) AS test_set, pass_rate
-                FROM {_IN_RANGE} AND status = 'completed' ORDER BY time""",
+                f"""SELECT created_at AS time, if(test_set_id = '', '(picked cases)', test_set_id) AS test_set,
+                    pass_rate FROM {_IN_RANGE} AND status = 'completed' ORDER BY time""",
                 True,
             ),
             width=24,
@@ -94,7 +94,8 @@ def batches(site: Site) -> Json:
             "table",
             "Results that did not pass",
             sql(
-                f"""SELECT eval_run_id AS Run, test_case_id AS `Case`, check_id AS Check, answer AS Verdict, reason AS Reason
+                f"""SELECT eval_run_id AS Run, test_case_id AS `Case`, check_id AS Check, answer AS Verdict,
+                    reason AS Reason
                 FROM {_RESULTS} AND answer NOT IN ('PASS', '') ORDER BY Verdict, `Case`, Run LIMIT 500"""
             ),
             width=24,

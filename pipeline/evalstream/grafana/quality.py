@@ -14,6 +14,7 @@ from evalstream.grafana.parts import (
     panel,
     sql,
 )
+from evalstream.store.failures import SHAPE
 
 ALL_CHECKS = "All checks"
 _NEWEST_RUNS, _NEWEST_REASONS = 100, 10_000
@@ -22,7 +23,8 @@ _UID = f"toUInt64OrZero({chosen('dashboard')})"
 # The empty id stands for runs as a whole.
 _CHECK = f"if({chosen('check')} = '{ALL_CHECKS}', '', {chosen('check')})"
 _RATE = parts.pass_rate("sum(passed)", "sum(rated)")
-_VERDICTS = "sum(passed) AS PASS, sum(failed) AS FAIL, sum(suspect) AS SUSPECT, sum(infra) AS INFRA, sum(pending) AS PENDING"
+_VERDICTS = """sum(passed) AS PASS, sum(failed) AS FAIL, sum(suspect) AS SUSPECT, sum(infra) AS INFRA,
+        sum(pending) AS PENDING"""
 _RATED = (
     "PASS / (PASS + FAIL), with its 95% Wilson interval. For all checks it is taken over the runs whose checks"
     " all ended PASS or FAIL, so a judge outage does not move it."
@@ -120,8 +122,8 @@ def quality(site: Site) -> Json:
                 f"""SELECT check_id AS Check, count() AS Failures, argMax(reason, completed_at) AS Reason,
                     argMax(eval_run_id, completed_at) AS Example
                 FROM {_newest_failures(_NEWEST_REASONS)}
-                GROUP BY check_id, replaceRegexpAll(reason, '[0-9]+(, [0-9]+)*( and others)?', '#')
-                ORDER BY Failures DESC, Check, Reason LIMIT 20"""
+                GROUP BY check_id, {SHAPE}
+                ORDER BY Failures DESC, Check, Reason LIMIT 50"""
             ),
             width=18,
             about=f"Reasons that differ only in numbers count as one. Past {_NEWEST_REASONS:,} failed runs, only"
@@ -144,7 +146,8 @@ def quality(site: Site) -> Json:
             "Newest failed runs",
             sql(
                 f"""SELECT completed_at AS Time, eval_run_id AS Run, conversation_id AS Conversation,
-                    version_id AS Version, arrayStringConcat(groupArray(check_id), ', ') AS Checks, any(reason) AS Reason
+                    version_id AS Version, arrayStringConcat(groupArray(check_id), ', ') AS Checks,
+                    arrayStringConcat(groupArray(reason), ' ') AS Reasons
                 FROM {_newest_failures(_NEWEST_RUNS)}
                 GROUP BY Time, Run, Conversation, Version ORDER BY Time DESC, Run DESC LIMIT {_NEWEST_RUNS}"""
             ),

@@ -13,7 +13,7 @@ from evalstream.store.runs import RunKey, RunRow
 
 MAX_SHAPES = 3000
 # Reasons that differ only in their numbers are one shape.
-_SHAPE = r"replaceRegexpAll(reason, 'messages? [0-9]+(, [0-9]+)*( and others)?|[0-9]+', '#')"
+SHAPE = r"replaceRegexpAll(reason, 'messages? [0-9]+(, [0-9]+)*( and others)?|[0-9]+', '#')"
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def shapes(
     selection = Selection(uid, window)
     read = counts.spans_of(hour for own in hours.values() for hour in own)
     rows = db.query(
-        f"""SELECT check_id, {_SHAPE} AS shape, sum(n) AS results, sum(sum(n)) OVER (PARTITION BY check_id),
+        f"""SELECT check_id, {SHAPE} AS shape, sum(n) AS results, sum(sum(n)) OVER (PARTITION BY check_id),
             argMax(reason, latest), arrayDistinct([max(latest), min(earliest)]) FROM (
             SELECT check_id, reason, count() AS n, max(run) AS latest, min(run) AS earliest FROM (
                 SELECT (toUnixTimestamp64Micro(completed_at), conversation_hash) AS run, check_ids, verdicts, reasons
