@@ -7,10 +7,8 @@ import httpx2
 import msgspec
 from prometheus_client.parser import text_string_to_metric_families
 
-from evalstream.client.connection import Connection
 from evalstream.errors import RetryLater
-from evalstream.settings import Settings
-from tests.support.app import Process, Server, until
+from tests.support.app import Process, Server, command, until
 from tests.support.clickhouse_http import ClickHouseHttp
 
 
@@ -51,12 +49,6 @@ class Site(Server):
 
     def __exit__(self, *_):
         self._stack.close()
-
-    def apply_file(self, path):
-        """As a local command does, so the file may name code."""
-        store = {name: value for name, value in self.settings.items() if name in ("data_dir", "clickhouse")}
-        with Connection(Settings(**store)) as local:
-            local.call("apply_file", path=str(path))
 
     def _process(self, name, *arguments):
         process = Process(self.folder / f"{name}.log", *arguments, **self.settings)
@@ -108,6 +100,11 @@ class Clustered(Site):
 
     def deliver(self, events):
         self.kafka.send(self.settings["kafka_topic"], map(as_bytes, events))
+
+    def apply_file(self, path):
+        """As a local command does, so the file may name code."""
+        done = command("apply", path, "--clickhouse", self.store.url)
+        assert done.returncode == 0, done.stderr
 
     def lag(self, stage):
         topic = self.settings["kafka_topic" if stage == "sample" else "kafka_judge_topic"]

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 MAX_BODY_BYTES = 64 * 2**20
 MAX_EVENTS = 200_000
-# Of all requests together. Past it they get 429, which keeps memory flat under a backlog.
-MAX_WAITING_BYTES = 96 * 2**20
+# A request gets 429 while the others hold more than this, which keeps memory flat under a backlog.
+MAX_WAITING_BYTES = 32 * 2**20
 _MAX_WARNINGS = 10
 
 
@@ -37,7 +37,7 @@ class Events:
         def grow(size: int) -> None:
             nonlocal held
             held, self._waiting = held + size, self._waiting + size
-            if self._waiting > max(MAX_WAITING_BYTES, held):
+            if self._waiting - held > MAX_WAITING_BYTES:
                 raise Overloaded("the server is behind; send these events again in a moment")
 
         try:
