@@ -4,7 +4,8 @@ from typing import Any
 
 from starlette.responses import Response
 
-from evalstream.errors import BadInput, NotFound, unknown
+from evalstream.errors import EvalstreamError, NotFound, unknown
+from evalstream.server.access import Forbidden
 from evalstream.server.pages.visit import Visit
 
 # What the next page says, beside the operation's own message and notes.
@@ -44,7 +45,9 @@ async def press(visit: Visit) -> Response:
     then = arguments.pop("then", back)
     try:
         answer = await visit.call(name, **arguments)
-    except BadInput as error:
+    except Forbidden:
+        raise
+    except EvalstreamError as error:
         return visit.go(back, str(error), refused=True)
     if name == "promote_run":
         then = visit.address("/resource/case", test_case_id=answer.test_case_id)

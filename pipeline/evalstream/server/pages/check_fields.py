@@ -104,8 +104,8 @@ TYPES = {
 _PATH = Field(
     "argument_path", "Argument", hint="`city`, `filters.city`, `items[*].name`. Left blank, it is dropped."
 )
-_MATCH = Field("match_type", "Must hold", "choice", options=_MATCH_TYPES)
-_NEGATE = Field("negate", "The opposite: no value may", "flag")
+_MATCH = Field("match_type", "Its value", "choice", options=_MATCH_TYPES)
+_NEGATE = Field("negate", "Match the calls where this does not hold", "flag")
 _EXPECTED = Field(
     "expected_values", "Values", "values", 'One a line. To equal, `1` is a number and `"1"` is text.'
 )

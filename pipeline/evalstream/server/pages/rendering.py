@@ -66,7 +66,7 @@ def visible(text: str) -> str:
 
 def prose(text: str) -> Markup:
     """One of our own sentences, in which backticks mark a command or a field."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 _environment = Environment(
