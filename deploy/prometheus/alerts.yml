@@ -166,8 +166,12 @@ groups:
           url: *home
           runbook_url: "{{ range query `evalstream:server:info` }}{{ .Labels.url }}{{ end }}/runbooks/LagGrowing"
 
+      # A state lasts until the next request, so one that nobody has tested since is no news.
       - alert: EvalstreamModelFailing
-        expr: max by (model, state) (evalstream_model_state{state!="ok"}) == 1
+        expr: |
+          max by (model, state) (
+            evalstream_model_state{state!="ok"} == 1
+            and on (instance, model) increase(evalstream_model_requests_total[5m]) > 0)
         for: 10m
         labels: {severity: warning}
         annotations:

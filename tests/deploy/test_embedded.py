@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 
 import httpx2
 import pytest
@@ -27,7 +28,7 @@ def scrape(server):
 
 def test_failures_from_before_the_first_scrape_alert_and_no_worker_is_missed(server, tmp_path):
     shop = server.resource()
-    server.send(*(shop.event("Go away") for _ in range(8)))
+    server.send(*(shop.event("Go away", completed_at=time.time()) for _ in range(8)))
     config = shutil.copytree(DEPLOY / "prometheus", tmp_path / "config") / "local.yml"
     moved = {
         "127.0.0.1:8321": server.url.removeprefix("http://"),
@@ -43,6 +44,9 @@ def test_failures_from_before_the_first_scrape_alert_and_no_worker_is_missed(ser
         (alert,) = [a for a in prometheus.get("alerts")["alerts"] if a["state"] == "firing"]
     link = shop.timeseries()["url"].partition("&start_date")[0]
     assert alert["annotations"]["url"] == f"{link}&failed_only=true&check_id=greets"
+    page = httpx2.get(alert["annotations"]["url"], verify=False)
+    assert page.status_code == 200
+    assert "/runs/run_" in page.text
 
 
 def test_series_start_at_zero_and_go_with_their_dashboard(server):

@@ -108,17 +108,20 @@ STORIES = {
         + results("judged", PASS=OUTAGE, FAIL=[(10, 1), (50, 0)], INFRA=[(10, 0), (50, 20)])
         + events(scored=[(60, 20)])
         + on_two("pending_age_seconds", "0x9 0+60x50", **DASHBOARD)
-        + series("model_state", "0x9 1x50", model="m", state="down"),
+        + series("model_state", "0x9 1x50", model="m", state="down")
+        + series("model_requests_total", "0+2x59", model="m"),
         "InfraHigh RunsWaiting ModelFailing",
     ),
     "a judge's hiccup": (
         20,
         results(PASS=[(20, 20)], INFRA="0 6x20")
         + on_two("pending_age_seconds", "1000x20", **DASHBOARD)
+        + series("model_requests_total", "0+2x20", model="m")
         + series("model_state", "0x15 1x5", model="m", state="down")
         + series("model_state", "1x15 0x5", model="m", state="ok"),
         "",
     ),
+    "a model that nobody asks": (20, series("model_state", "1x20", model="m", state="down"), ""),
     "the judge is back": (40, results(PASS=[(10, 0), (30, 5)], INFRA=[(10, 20), (30, 0)]), ""),
     "only other versions": (10, events(other_version=[(10, 5)], scored=[(10, 0)]), "NothingScored"),
     "other versions too": (10, events(other_version=[(10, 5)], scored=[(10, 1)]), ""),
