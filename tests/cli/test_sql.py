@@ -131,10 +131,12 @@ def test_a_long_table_says_that_it_is_cut(sql):
     assert (code, err) == (0, "The first 1,000 of 1,001 rows; --format csv gives all.\n")
 
 
-def test_a_saved_file_is_read_from_standard_input(rows, monkeypatch):
+def test_a_saved_file_is_read_from_standard_input(rows, sql, monkeypatch):
     saved = "\ufeff-- it's mine;\r\nSELECT ';--' AS a /* ; */, 'x\\';' AS `b;`;\r\n\r\n-- the end\r\n"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(saved.encode())))
     assert rows("-") == [{"a": ";--", "b;": "x';"}]
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("SELECT 'é'".encode("cp1252"))))
+    assert "not UTF-8" in sql("-")[2]
 
 
 @pytest.mark.parametrize(

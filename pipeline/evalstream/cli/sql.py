@@ -21,7 +21,7 @@ Format = Literal["table", "csv", "json", "parquet"]
 _ROWS = "JSONCompactEachRowWithNames"
 _ASKED_FOR = {"table": _ROWS, "csv": _ROWS, "json": "JSONEachRow", "parquet": "Parquet"}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_PIECES = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|--[^\n]*|/\*.*?\*/|.""", re.DOTALL)
+_PIECES = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|--[^\r\n]*|/\*.*?\*/|.""", re.DOTALL)
 _OWN_FORMAT = re.compile(r"\sFORMAT\s+(CSV|TSV|TabSep|JSON|Pretty|Parquet|Vertical)\w*\s*$", re.IGNORECASE)
 _MAX_TABLE_ROWS = 1000
 
@@ -51,7 +51,10 @@ def sql(
     if (chosen == "parquet" and not output and sys.stdout.isatty()) or (chosen == "table" and output):
         raise BadInput("Parquet needs --output or a pipe, and a table goes only to standard output")
     if query == "-":
-        query = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+        try:
+            query = sys.stdin.buffer.read().decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise BadInput("is not UTF-8; save the file as UTF-8", "QUERY") from None
     data = _run(settings, _one_statement(query), _ASKED_FOR[chosen])
     if chosen == "table":
         names, *rows = _rows(data)
