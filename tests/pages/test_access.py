@@ -97,7 +97,7 @@ def test_only_a_form_from_these_pages_is_taken(app, web):
     assert shop.call("list_eval_checks")["checks"]
     web.headers["Origin"] = origin
     assert web.post("/do/run_sql", data={"query": "SELECT 1"}).status_code == 404
-    assert web.post("/sign-in", content=b"x" * (site.MAX_FORM_BYTES + 1)).status_code == 413
+    assert web.post("/sign-in", content=b"x" * (site.MAX_SIGN_IN_BYTES + 1)).status_code == 413
     assert "Deleted the check greets" in words(delete_check(web, shop))
     assert "Deleted" not in words(web.get("/"))
 

@@ -161,13 +161,12 @@ def test_a_transcript_full_of_html_stays_text(app, page):
 
 
 def test_2000_messages_all_show_and_the_link_lands_on_the_cited_one(app, page):
-    shop = app.resource(
-        [{"check_id": "calm", "check_config": {"type": "forbidden_phrases", "phrases": ["m1500."]}}]
-    )
+    configs = {name: {"type": "forbidden_phrases", "phrases": [name]} for name in ("m20.", "m1500.")}
+    shop = app.resource([{"check_id": name, "check_config": config} for name, config in configs.items()])
     messages = [{"role": ("assistant", "user")[n % 2], "content": f"m{n}."} for n in range(1, 2001)]
     app.send(shop.event(messages=messages, completed_at=ago(1)))
     page.goto(address("/dashboard", shop, config_id="live"))
-    page.locator(".reason a").click()
+    page.locator(".reason a", has_text="m1500.").click()
     expect(page.locator("#m1500.cited")).to_be_in_viewport()
     assert page.locator(".transcript .text").all_text_contents() == [m["content"] for m in messages]
 

@@ -113,6 +113,13 @@ def test_a_window_over_31_days_opens(web, shop):
     assert len(listed(web, web.get(found["checks"][0]["url"]))) == 30
 
 
+def test_links_are_relative_so_a_proxy_may_add_a_path(web, shop):
+    page = dashboard(web, shop)
+    for answer, root in ((web.get("/"), "./"), (page, "./"), (web.get(links(page, "new-0")[0]), "./../")):
+        targets = re.findall(r'(?:href|src|action)="([^"#][^"]*)"', answer.text)
+        assert len(targets) > 5 and all(target.startswith(root) for target in targets)
+
+
 def test_an_empty_dashboard_says_why(app, web):
     handle = app.resource(live={"sample_rate": 0})
     app.send(handle.event(completed_at=ago(1)))

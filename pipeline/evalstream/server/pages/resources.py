@@ -77,5 +77,5 @@ async def versions(visit: Visit) -> Response:
         versions=found.versions[::-1],
         test_sets=sets.test_sets,
         gate_batches=newest,
-        gating=any(batch.status in UNDER_WAY or batch.updated_at > since for batch in gated),
+        running=any(batch.status in UNDER_WAY or batch.updated_at > since for batch in gated),
     )

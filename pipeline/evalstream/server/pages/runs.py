@@ -21,6 +21,7 @@ async def show(visit: Visit) -> Response:
         dashboard=next((d.name or d.config_id for d in dashboards if d.config_id == run.config_id), None),
         results=sorted(run.result.rule_results, key=lambda result: _WORST_FIRST.index(result.verdict)),
         sections=transcript.sections(run),
+        landing=transcript.landing(run, visit.query.get("check_id")),
         test_sets=(await visit.call("list_eval_test_sets")).test_sets,
         cases=[
             c for c in cases if run.test_case_id == c.test_case_id or run.conversation_id == c.promoted_from

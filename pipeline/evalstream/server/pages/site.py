@@ -13,12 +13,12 @@ from starlette.types import ASGIApp
 from evalstream.errors import EvalstreamError, NotFound
 from evalstream.runtime import Runtime
 from evalstream.server.access import Access, Forbidden
-from evalstream.server.bodies import read_body
+from evalstream.server.bodies import MAX_OPERATION_BYTES, read_body
 from evalstream.server.pages import batches, buttons, cases, checks, dashboards, resources, runs, session
 from evalstream.server.pages.rendering import STATIC
 from evalstream.server.pages.visit import Handler, Visit
 
-MAX_FORM_BYTES = 2**20
+MAX_SIGN_IN_BYTES = 2**20
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
     " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -93,7 +93,8 @@ async def _answer(visit: Visit, handler: Handler, public: bool) -> Response:
             # Another site's Origin was refused on the way in, and browsers send one with every form.
             if "origin" not in visit.request.headers:
                 raise Forbidden("a form must come from these pages; programs use /api", "Origin")
-            visit.form = QueryParams(await read_body(visit.request, MAX_FORM_BYTES))
+            limit = MAX_SIGN_IN_BYTES if public else MAX_OPERATION_BYTES
+            visit.form = QueryParams(await read_body(visit.request, limit))
         return await handler(visit)
     except EvalstreamError as error:
         problem = error

@@ -51,6 +51,13 @@ def sections(run: RunDetail) -> list[Section]:
     return [Section(*node, list(map(shown, parts))) for node, parts in grouped]
 
 
+def landing(run: RunDetail, check_id: str | None) -> int | None:
+    """The message that `#cited` goes to: the first that this check cites, or else that any does."""
+    results = [result for result in run.result.rule_results if result.verdict != "PASS"]
+    own = [result for result in results if result.check_id == check_id]
+    return min((number for result in own or results for number in result.cited_messages), default=None)
+
+
 def _indented(text: str) -> str:
     """Only spaces change, so numbers and repeated keys stay as the agent wrote them."""
     if len(text) > _MAX_INDENTED or not text.startswith(("{", "[")):
