@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -57,8 +57,17 @@ class Outcome:
 class Campaign:
     """Making one writes the events, in all five formats, and has `score` say what each should come to."""
 
-    def __init__(self, folder: Path, count: int, judged_share: float, rounds: int, seed: int = 0) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        count: int,
+        judged_share: float,
+        rounds: int,
+        leave_out: Collection[str] = (),
+        seed: int = 0,
+    ) -> None:
         self._folder, self._count, self._rounds, self._seed = folder, count, rounds, seed
+        self._leave_out = leave_out
         self._resource = shop(traffic.RESOURCE_ID)
         self._events, sample = folder / "events.jsonl", folder / "sample.jsonl"
         each = count // len(traffic.FORMATS)
@@ -100,12 +109,13 @@ class Campaign:
         random = Random(self._seed)
         site.call("apply_config", config={"resources": [self._resource]})
         faults |= {"the judge down": judge.outage}
-        order = [name for _ in range(self._rounds) for name in random.sample(list(faults), len(faults))]
+        names = [name for name in faults if name not in self._leave_out]
+        order = [name for _ in range(self._rounds) for name in random.sample(names, len(names))]
         with self._events.open("rb") as lines, ThreadPoolExecutor(1) as sender:
             for number, name in enumerate(order):
                 until(lambda: all(worker.healthy() for worker in site.workers), 120)
                 share = [line.rstrip() for line in islice(lines, -(-self._count // len(order)))]
-                share += [b'{"cut off": %d' % number, *random.sample(share, len(share) // 20)]
+                share += [campaign_faults.INVALID % number, *random.sample(share, len(share) // 20)]
                 sending = sender.submit(_trickle, site, share)
                 time.sleep(random.uniform(0.5, 1))
                 faults[name](random.uniform(0.5, 1.5) * self._rounds)

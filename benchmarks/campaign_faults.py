@@ -10,14 +10,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from random import Random
 
-import httpx2
-
+from evalstream.errors import RetryLater
 from tests.faults.sites import Clustered, Embedded
 from tests.support.app import Process, until
 from tests.support.model_replies import Asked, default_reply
 from tests.support.model_server import DOWN, OVERLOADED, RATE_LIMITED, ModelServer, Reply
 
 Fault = Callable[[float], None]
+
+INVALID = b'{"cut off": %d'
 
 
 class PoorJudge:
@@ -80,7 +81,11 @@ def of_embedded(site: Embedded, disk: Path | None) -> dict[str, Fault]:
                 size = os.fstat(ballast.fileno()).st_size
                 with suppress(OSError):
                     os.posix_fallocate(ballast.fileno(), size, shutil.disk_usage(disk).free)
-                return "ingest" in httpx2.get(f"{site.url}/healthz", verify=False).json()["problems"]
+                try:
+                    site.send(INVALID % 0)
+                except RetryLater:
+                    return True
+                return False
 
             until(refused)
             time.sleep(seconds)

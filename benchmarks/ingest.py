@@ -139,7 +139,7 @@ def measure() -> list[Figure]:
             ),
             Figure(
                 "The same, single events from 64 clients",
-                f"{single:,.0f} events per CPU-second, {single / worker:.2f} of the worker; {single_wall:,.0f} a second",
+                f"{single:,.0f} events per CPU-second, {single / worker:.2f} of it; {single_wall:,.0f} a second",
             ),
             _delay(site, "embedded", site.deliver, events),
             through_kafka,

@@ -9,6 +9,9 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+# Callers that were just answered get a moment to come back, or they would split into two batches that take turns.
+_SECONDS_A_CALLER, _LONGEST_GATHERING = 0.0005, 0.03
+
 
 class Batcher(Generic[T, R]):
     """`work` runs in a thread and answers each item in order. Calls start at least `interval` seconds apart."""
@@ -42,9 +45,10 @@ class Batcher(Generic[T, R]):
                 total += batch[-1][1]
             started = self.busy_since = time.monotonic()
             await self._answer([item for item, _, _ in batch], [answer for _, _, answer in batch])
+            gathering = min((len(batch) - 1) * _SECONDS_A_CALLER, _LONGEST_GATHERING)
             self.busy_since, batch = None, []
             if total < self._limit:
-                await asyncio.sleep(started + self._interval - time.monotonic())
+                await asyncio.sleep(max(gathering, started + self._interval - time.monotonic()))
 
     async def _answer(self, items: list[T], answers: list[asyncio.Future[R]]) -> None:
         try:

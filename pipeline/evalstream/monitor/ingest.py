@@ -1,5 +1,6 @@
 """The first stage with no broker: requests share inserts, and each is answered once its events are stored."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 
@@ -10,6 +11,7 @@ from evalstream.monitor.sampling import Outcome, Sampler
 
 BATCH_BYTES = 12 * 2**20
 _STALLED_SECONDS = 30.0
+log = logging.getLogger(__name__)
 
 
 class Ingest:
@@ -39,9 +41,13 @@ class Ingest:
     def _process(self, requests: list[Sequence[Record]]) -> list[Outcome]:
         try:
             whole = self._sampler.process([record for records in requests for record in records])
-        except RetryLater:
+        except RetryLater as error:
+            if not self._failure:
+                log.error("Events are refused until they can be stored. %s", error)
             self._failure = time.monotonic(), "the last events could not be stored"
             raise
+        if self._failure:
+            log.info("Events are stored again")
         self._failure = None
         outcomes, start = [], 0
         for records in requests:

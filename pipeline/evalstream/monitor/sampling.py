@@ -21,7 +21,7 @@ class Sampler:
         self._db = db
         self._plans = plans
         self._masker = masker
-        self._stored_tools: set[tuple[ResourceKey, str]] = set()
+        self._stored_tools: set[tuple[ResourceKey, int, str]] = set()
 
     def process(self, records: Sequence[Record], replayed: bool = False) -> Outcome:
         """Returns once all is stored. Raises `RetryLater`, after which the same records may be given again.
@@ -60,9 +60,12 @@ class Sampler:
             dead_letters.insert(
                 self._db, [dead_letter(records[i], cause, self._masker) for i, cause in rejected]
             )
-        tallies.insert_tools(self._db, batch.tools - self._stored_tools)
-        if len(self._stored_tools) < _MAX_TOOLS_REMEMBERED:
-            self._stored_tools |= batch.tools
+        # By revision, since a resource that is deleted and made again has lost its rows.
+        new = {(key, plans[key].entry.revision, tool) for key, tool in batch.tools} - self._stored_tools
+        tallies.insert_tools(self._db, [(key, tool) for key, _, tool in new])
+        if len(self._stored_tools) > _MAX_TOOLS_REMEMBERED:
+            self._stored_tools.clear()
+        self._stored_tools |= new
         tallies.insert(self._db, batch.tallies)
         batch.count(plans)
         return batch.outcome

@@ -27,6 +27,8 @@ _SETTINGS = {
     "input_format_parallel_parsing": 0,
     "input_format_json_read_objects_as_strings": 1,
 }
+# Handing one block from thread to thread costs more than it saves.
+_ONE_THREAD = {"max_threads": 1, "max_insert_threads": 1}
 _ACCESS_DENIED = {192, 193, 194, 497, 516}
 # The engine cannot parse a value, or the table will not have it. Trying the same rows again cannot help.
 _BAD_ROW = {6, 25, 26, 27, 38, 41, 69, 72, 117, 130, 131, 306, 407, 469, 691}
@@ -78,7 +80,7 @@ class Database:
         if not rows:
             return
         # Replicated tables drop a block that equals a recent one, which would lose a repeated tally.
-        settings = {"insert_deduplication_token": token or uuid4().hex}
+        settings = {"insert_deduplication_token": token or uuid4().hex, **_ONE_THREAD}
         with self._client() as client:
             try:
                 client.raw_insert(table, columns.split(), _encode_lines(rows), settings, "JSONCompactEachRow")
