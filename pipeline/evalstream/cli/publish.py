@@ -69,7 +69,10 @@ def publish(
 
 
 def _introduce(connection: "Connection", agent: "LocalAgent") -> None:
-    """A server that has never seen the resource has nothing to overwrite, and needs its gate."""
+    """A server that has nothing of the resource but batches has nothing to overwrite, and needs its gate."""
     known = connection.call("list_resources")["resources"]
-    if not any(agent.names.items() <= found.items() for found in known):
+    own = [found for found in known if agent.names.items() <= found.items()]
+    if not any(
+        found[part] for found in own for part in ("checks", "test_sets", "dashboards", "active_version")
+    ):
         connection.call("apply_config", config={"resources": [agent.written()]})

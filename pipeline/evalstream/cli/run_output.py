@@ -86,7 +86,7 @@ def totals(batch: Json) -> list[str]:
 
 
 def title(batch: Json) -> str:
-    return batch["name"] + (f" (version {batch['version_id']})" if batch["version_id"] else "")
+    return str(batch["name"]) + (f" (version {batch['version_id']})" if batch["version_id"] else "")
 
 
 def show_batch(summary: Json) -> None:

@@ -30,6 +30,8 @@ class BatchPlan(Strict):
     # The set of each case, and by set the config that its cases' own win over: the set's, or the batch's.
     homes: dict[str, str]
     inherited: dict[str, Simulation] = {}
+    # The active version of each agent in a workforce's nodes, where that agent is a resource too.
+    agent_versions: dict[str, str] = {}
     notes: list[str] = []
 
     @model_validator(mode="after")
@@ -48,7 +50,7 @@ class BatchPlan(Strict):
 
     @property
     def fingerprint(self) -> str:
-        return sha256(self.model_dump_json(exclude={"name", "notes"}).encode()).hexdigest()
+        return sha256(self.model_dump_json(exclude={"name", "notes", "agent_versions"}).encode()).hexdigest()
 
 
 def run_id(eval_batch_id: str, number: int) -> str:

@@ -5,7 +5,6 @@ import logging
 import time
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -75,6 +74,14 @@ class Started:
     notes: list[str]
 
 
+def with_agent_versions(runtime: Runtime, plan: BatchPlan) -> BatchPlan:
+    known = runtime.catalog.entries()
+    for node in plan.resource.nodes:
+        if (nested := known.get(("agent", node.agent_id or ""))) and nested.resource.active_version:
+            plan.agent_versions[nested.resource.resource_id] = nested.resource.active_version
+    return plan
+
+
 async def open_runner(runtime: Runtime, entry: Entry, plan: BatchPlan) -> Runner:
     if entry.source_dir is None:
         raise BadInput(
@@ -83,6 +90,7 @@ async def open_runner(runtime: Runtime, entry: Entry, plan: BatchPlan) -> Runner
         )
     if len(runtime.jobs) >= MAX_BATCHES_AT_ONCE:
         raise Overloaded(f"{MAX_BATCHES_AT_ONCE} batches are running; wait for one, or cancel it")
+    await asyncio.to_thread(with_agent_versions, runtime, plan)
     means = Means(runtime.settings, runtime.masker, runtime.models, runtime.judge)
     runner = await asyncio.to_thread(Runner, plan, entry.resource, Path(entry.source_dir), means)
     await runner.open()
@@ -98,7 +106,9 @@ async def open_batch(runtime: Runtime, runner: Runner) -> Batch:
 
 
 async def drive(runtime: Runtime, runner: Runner, batch: Batch, concurrency: int | None) -> None:
-    report = partial(asyncio.to_thread, runtime.batches.record, batch.eval_batch_id)
+    async def report(progress: Progress) -> Batch:
+        return await asyncio.to_thread(runtime.batches.record, batch.eval_batch_id, progress)
+
     try:
         await Driver(runner, batch.eval_batch_id, report).drive(
             concurrency or runtime.settings.scenario_concurrency

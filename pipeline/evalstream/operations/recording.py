@@ -15,7 +15,7 @@ from evalstream.errors import BadInput
 from evalstream.model.base import Id, Strict, refuse
 from evalstream.model.batch import Batch, BatchPlan
 from evalstream.model.resource import Config, Resource, Version, pick
-from evalstream.operations.batches import ChooseCases
+from evalstream.operations.batches import ChooseCases, with_agent_versions
 from evalstream.operations.common import OnResource
 from evalstream.operations.definition import operation
 from evalstream.operations.local import load_checks
@@ -58,9 +58,9 @@ class PlanBatch(ChooseCases):
 @operation("write", None, listed=False)
 def plan_eval_batch(runtime: Runtime, request: PlanBatch) -> BatchPlan:
     """What a batch would run. Nothing is stored."""
-    if request.written:
-        return request.plan(overlaid(runtime.catalog, request.written))
-    return request.plan(runtime.catalog.get(request.key).resource)
+    written = request.written
+    resource = overlaid(runtime.catalog, written) if written else runtime.catalog.get(request.key).resource
+    return with_agent_versions(runtime, request.plan(resource))
 
 
 class OnNewVersion(OnVersion):
@@ -105,7 +105,7 @@ def plan_publication(runtime: Runtime, request: PlanPublication) -> GatePlans:
             notes.append(
                 "The file's gate or cases differ from the server's, which decide. See `evalstream apply`."
             )
-    return GatePlans(plans, notes)
+    return GatePlans([with_agent_versions(runtime, plan) for plan in plans], notes)
 
 
 def _contents(plans: list[BatchPlan]) -> list[object]:

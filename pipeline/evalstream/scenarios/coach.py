@@ -76,11 +76,11 @@ class Coach:
 
     def _read(self, answer: dict[str, Any]) -> dict[str, Any]:
         kind, answer = answer["kind"].lower(), self.masker.value(answer)
-        readers = {"file": self._file_edit, "test_case": self._case_edit, "advice": lambda _: {}}
-        if kind not in readers:
+        readers = {"file": self._file_edit, "test_case": self._case_edit}
+        if kind not in (*readers, "advice"):
             raise ValueError("its `kind` is unknown")
         try:
-            found = readers[kind](answer)
+            found = readers[kind](answer) if kind in readers else {}
         except BadInput as error:
             raise ValueError(str(error)) from None
         if found and not found["diff"]:

@@ -40,7 +40,7 @@ class Child:
         self._writer: asyncio.StreamWriter | None = None
         self.clean = False
         # -B, because a cached module can hide an edit made within the same second.
-        command = [sys.executable, "-B", "-P", "-m", "evalstream.scenarios.child", str(theirs.fileno())]
+        command = [sys.executable, "-BPu", "-m", "evalstream.scenarios.child", str(theirs.fileno())]
         try:
             with theirs:
                 # What the agent prints must not mix with a command's JSON.
@@ -112,6 +112,8 @@ class Pool:
         self._children: set[Child] = set()
         self._free: asyncio.Queue[Child | Broke] = asyncio.Queue()
         self._starting: set[asyncio.Task[None]] = set()
+        self._loaded: set[Child] = set()
+        self._wrapped: list[str] | None = None
         self._waiting = 0
         self._timer: asyncio.TimerHandle | None = None
 
@@ -121,9 +123,13 @@ class Pool:
         self._children.add(child)
         try:
             wrapped = await child.load()
+            if self._wrapped not in (None, wrapped):
+                raise Broke("the agent's wrapped tools changed on disk while the batch ran")
         except BaseException:
             self._end(child)
             raise
+        self._wrapped = wrapped
+        self._loaded.add(child)
         self._free.put_nowait(child)
         return wrapped
 
@@ -155,6 +161,7 @@ class Pool:
 
     def _end(self, child: Child) -> None:
         self._children.discard(child)
+        self._loaded.discard(child)
         child.end()
 
     def _grow(self) -> None:
@@ -170,7 +177,7 @@ class Pool:
             await self.open()
         except Broke as fault:
             # Code that can be loaded only once at a time, because it binds a port, say, still has that one.
-            if len(self._children) < len(self._starting) and self._waiting > self._free.qsize():
+            if not self._loaded and self._waiting > self._free.qsize():
                 self._free.put_nowait(fault)
             else:
                 await asyncio.sleep(1)

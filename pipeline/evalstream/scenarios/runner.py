@@ -79,6 +79,7 @@ class Runner:
         context = {
             "eval_run_id": run_id(eval_batch_id, record.number), "eval_batch_id": eval_batch_id,
             "version_id": self.plan.version_id, "test_case_id": case.test_case_id, "repeat": repeat,
+            "agent_versions": self.plan.agent_versions,
         }  # fmt: skip
         play = Play(
             self._resource, self._spec, self._toolboxes[case.test_case_id], Asker(means.models, record.spends.append),

@@ -168,6 +168,6 @@ def erase_promoted(db: Database, key: ResourceKey, conversation_id: str) -> dict
     """Removes the runs of the cases made from a conversation, and counts them by batch."""
     names = of(key) | {"conversation": conversation_id}
     select = f"SELECT eval_batch_id, uniqExact(number) FROM scenario_run_rows WHERE {_PROMOTED} GROUP BY 1"
-    counted = {eval_batch_id: count for eval_batch_id, count in db.query(select, **names)}
+    counted = {row[0]: row[1] for row in db.query(select, **names)}
     db.delete("scenario_run_rows", _PROMOTED, **names)
     return counted

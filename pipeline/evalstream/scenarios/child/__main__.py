@@ -98,9 +98,7 @@ def serve(line: Line, references: list[str]) -> None:
                 value = take_turn(function, order, background)
             else:
                 value = run_tool(line, function, order, background)
-            clean = background.settle()
-            sys.stdout.flush()
-            line.send(kind="done", value=value, clean=clean)
+            line.send(kind="done", value=value, clean=background.settle())
         except BaseException as error:
             line.send(kind="raised", error=describe(error))
 
