@@ -116,7 +116,7 @@ def test_a_window_over_31_days_opens(web, shop):
 def test_links_are_relative_so_a_proxy_may_add_a_path(web, shop):
     page = dashboard(web, shop)
     for answer, root in ((web.get("/"), "./"), (page, "./"), (web.get(links(page, "new-0")[0]), "./../")):
-        targets = re.findall(r'(?:href|src|action)="([^"#][^"]*)"', answer.text)
+        targets = re.findall(r' (?:href|src|action)="([^"#][^"]*)"', answer.text)
         assert len(targets) > 5 and all(target.startswith(root) for target in targets)
 
 
