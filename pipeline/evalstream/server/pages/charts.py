@@ -135,7 +135,7 @@ def _tick_label(moment: int) -> str:
 
 
 def _spaced(marks: list[Mark]) -> list[Mark]:
-    """Every version has its line. Of labels that would overlap, the later one stays."""
+    """Of labels that would overlap, the later one stays."""
     edge = 100.0 + _LABEL
     for mark in reversed(marks):
         if edge - mark.at < _LABEL:
