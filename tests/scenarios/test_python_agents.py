@@ -165,7 +165,12 @@ def test_returned_and_recorded_calls_are_one_transcript(bench):
     ]  # fmt: skip
 
 
-SLOW = "import time\ndef reply(messages):\n    time.sleep(0 if messages[0]['content'] == 'quick' else 60)\n    return 'ok'"
+SLOW = """
+import time
+def reply(messages):
+    time.sleep(0 if messages[0]["content"] == "quick" else 60)
+    return "ok"
+"""
 
 
 def test_cancelling_stops_queued_and_running_runs(bench):

@@ -20,7 +20,8 @@ def reply(messages):
 
 def in_subprocess(messages):
     evalstream.send("bot", messages).result(1)
-    return subprocess.run([sys.executable, "-c", "import bot; bot.send_email('x')"], capture_output=True).stderr.decode()
+    line = [sys.executable, "-c", "import bot; bot.send_email('x')"]
+    return subprocess.run(line, capture_output=True).stderr.decode()
 """
 EMAIL = [{"tool_id": "send_email", "aliases": ["mail"]}]
 
