@@ -52,6 +52,8 @@ class Runtime:
         self.upkeep = Upkeep(self.db, self.catalog, self.ledger, settings)
         self.batches = Batches(self.db, self.masker, self.ledger, self.urls)
         self.health = Health()
+        # Set where a command has opened the store for a moment, and no server is running on it.
+        self.is_passing = False
         self.jobs: set[asyncio.Task[Any]] = set()
 
     def start(self, job: Coroutine[Any, Any, Any]) -> None:

@@ -50,9 +50,16 @@ def test_a_signal_cancels_the_batch_and_no_process_outlives_the_command(tmp_path
     assert (listed[1]["status"], listed[1]["cancelled_runs"]) == ("cancelled", 1)
 
 
-def test_json_is_not_mixed_with_what_the_agent_prints(tmp_path):
+def test_json_is_not_mixed_with_what_the_agent_prints_and_an_edited_file_counts(tmp_path):
     write_agent(tmp_path)
     # Long enough for the command to let go of the data folder, and have to take it again.
     (tmp_path / "bot.py").write_text(CODE + "import time; time.sleep(1.3)")
     done = command("run", "--test-set", "fine", "--json", cwd=tmp_path)
     assert (done.returncode, json.loads(done.stdout)["pass_rate"], "noise" in done.stderr) == (0, 1, True)
+    # With no server, the data folder follows its file.
+    config = tmp_path / "evals.yaml"
+    config.write_text(
+        config.read_text().replace("value: ok", "value: no") + "  publish_gate: {test_set_ids: [fine]}\n"
+    )
+    (tmp_path / "bot.py").write_text(CODE)
+    assert command("publish", "v1", "--new", cwd=tmp_path).returncode == 1

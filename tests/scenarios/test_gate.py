@@ -131,6 +131,10 @@ def test_a_ci_job_runs_its_own_code_and_changes_nothing_on_the_server(bench, cap
         assert run_main(capsys, "run", "--config", config, "--version", "v3", *where)[0] == 0
         code, _, err = run_main(capsys, "publish", "v3", "--config", config, *where)
         assert (code, "differ from the server's" in err) == (1, True)
+    stricter = [{"test_set_id": "main", "test_cases": [case("a"), case("b")]}]
+    bot.write_config(tmp_path, test_sets=stricter, dashboards=[live[0] | {"enabled": False}])
+    code, _, err = publish(capsys, bot)
+    assert (code, "asks for more than the server's (the set main, case b, check ok)" in err) == (2, True)
     assert bot.call("export_config") == before
     assert len(bot.call("list_eval_batches", version_id="v3")["batches"]) == 4
 

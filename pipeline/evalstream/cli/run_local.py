@@ -46,7 +46,7 @@ class LocalAgent:
         return resource.model_dump(mode="json", exclude_unset=True)
 
     def follow(self, connection: Connection) -> bool:
-        """A data folder follows the file that it was made from. A shared store is never changed in passing."""
+        """A data folder follows the file that it was made from. What a server is using is never changed in passing."""
         if connection.settings.url or connection.settings.clickhouse:
             return False
         return bool(

@@ -37,10 +37,10 @@ class Followed:
 
 @operation("local", None)
 def follow_own_file(runtime: Runtime, request: FollowFile) -> Followed:
-    """Apply one resource of a file if it has changed, but only where the resource is new or came from its folder."""
+    """Apply one resource of a file if it has changed, where it is new, or came from that folder and no server is up."""
     file = load_config(request.path)
     wanted, entry = file.pick(request.resource_id), runtime.catalog.entries().get(request.key)
-    if entry and entry.source_dir != str(file.folder):
+    if entry and not (runtime.is_passing and entry.source_dir == str(file.folder)):
         return Followed(False)
     if not entry or entry.applied_digest != file.digest(wanted):
         with file.located():
@@ -85,7 +85,7 @@ class GatePlans:
 
 @operation("write", None, listed=False)
 def plan_publication(runtime: Runtime, request: PlanPublication) -> GatePlans:
-    """What the catalog's gate would run. A file that says otherwise is only told so."""
+    """What the catalog's gate would run. A file cannot change that."""
     stored, notes = runtime.catalog.get(request.key).resource, []
     resource = gate.with_version(stored, request.new) if request.new else stored
     pick(resource.versions, "version_id", request.version_id)
@@ -94,24 +94,21 @@ def plan_publication(runtime: Runtime, request: PlanPublication) -> GatePlans:
     plans, _ = gate.plan_gate(resource, request.version_id)
     if request.written:
         theirs = overlaid(runtime.catalog, request.written)
-        if theirs.publish_gate and not resource.publish_gate:
+        if more := gate.asks_more(theirs, stored):
             raise BadInput(
-                "the file has a publish gate and the server has none; run `evalstream apply` first"
+                f"the file's gate asks for more than the server's ({more}); run `evalstream apply` first"
             )
-        wanted, _ = gate.plan_gate(
-            gate.with_version(theirs, Version(version_id=request.version_id)), request.version_id
-        )
-        if theirs.publish_gate != resource.publish_gate or _contents(wanted) != _contents(plans):
-            notes.append(
-                "The file's gate or cases differ from the server's, which decide. See `evalstream apply`."
-            )
+        if _gate_of(theirs) != _gate_of(stored):
+            notes.append("The file's gate, cases or checks differ from the server's, which decide.")
     return GatePlans([with_agent_versions(runtime, plan) for plan in plans], notes)
 
 
-def _contents(plans: list[BatchPlan]) -> list[object]:
-    return [
+def _gate_of(resource: Resource) -> list[object]:
+    plans, _ = gate.plan_gate(resource, "")
+    contents = [
         (plan.resource, plan.inherited, {case.test_case_id: case for case in plan.cases}) for plan in plans
     ]
+    return [resource.publish_gate, *contents]
 
 
 class OpenBatch(Strict):

@@ -33,6 +33,27 @@ def plan_gate(resource: Resource, version_id: str) -> tuple[list[BatchPlan], lis
     return [] if blocking else plans, blocking
 
 
+def asks_more(written: Resource, stored: Resource) -> str | None:
+    """What a file's gate demands and the stored one would not try, so that a pass would mislead its author."""
+    wanted, actual = written.publish_gate, stored.publish_gate
+    if missing := _demands(written) - _demands(stored):
+        return "the set {}, case {}, check {}".format(*min(missing))
+    if wanted and wanted.test_set_ids and not (actual and actual.min_pass_rate >= wanted.min_pass_rate):
+        return f"a pass rate of {wanted.min_pass_rate:g}"
+    return None
+
+
+def _demands(resource: Resource) -> set[tuple[str, str, str]]:
+    linked = resource.publish_gate.test_set_ids if resource.publish_gate else []
+    return {
+        (test_set.test_set_id, case.test_case_id, check_id)
+        for test_set in resource.test_sets
+        for case in test_set.test_cases
+        for check_id in case.check_ids
+        if test_set.test_set_id in linked and case.status == "approved"
+    }
+
+
 def decide(entry: Entry, version_id: str, recorded: Sequence[Batch], moment: int) -> list[SetOutcome]:
     """Only a batch of exactly what the gate would run now counts."""
     plans, outcomes = plan_gate(entry.resource, version_id)

@@ -49,6 +49,7 @@ class PassingHost:
     async def _serve(self, lock: IO[str]) -> None:
         async with AsyncExitStack() as last, AsyncExitStack() as stack:
             runtime = Runtime(self._settings)
+            runtime.is_passing = True
             stack.callback(lock.close)
             stack.push_async_callback(runtime.close)
             app = server_app(runtime, Access(self._settings, local=True))
