@@ -40,12 +40,13 @@ def follow_own_file(runtime: Runtime, request: FollowFile) -> Followed:
     """Apply one resource of a file if it has changed, where it is new, or came from that folder and no server is up."""
     file = load_config(request.path)
     wanted, entry = file.pick(request.resource_id), runtime.catalog.entries().get(request.key)
+    if entry and entry.applied_digest == file.digest(wanted):
+        return Followed(True)  # So the edits that were made since it was applied stand.
     if entry and not (runtime.is_passing and entry.source_dir == str(file.folder)):
         return Followed(False)
-    if not entry or entry.applied_digest != file.digest(wanted):
-        with file.located():
-            load_checks(file)
-            apply_and_erase(runtime, Config(resources=[wanted]), file, Applying())
+    with file.located():
+        load_checks(file)
+        apply_and_erase(runtime, Config(resources=[wanted]), file, Applying())
     return Followed(True)
 
 
@@ -96,7 +97,7 @@ def plan_publication(runtime: Runtime, request: PlanPublication) -> GatePlans:
         theirs = overlaid(runtime.catalog, request.written)
         if more := gate.asks_more(theirs, stored):
             raise BadInput(
-                f"the file's gate asks for more than the server's ({more}); run `evalstream apply` first"
+                f"the file's gate asks for more than the server's ({more}); run `evalstream apply`, or change the file"
             )
         if _gate_of(theirs) != _gate_of(stored):
             notes.append("The file's gate, cases or checks differ from the server's, which decide.")
