@@ -230,3 +230,32 @@ def test_code_that_loads_only_once_at_a_time_still_runs_everything(bench):
         return "ok"
     """
     assert bench(code, [case("a", runs=6)]).run()["passed"] == 6
+
+
+def test_an_agent_may_yield_or_return_objects_and_gets_outputs_in_its_own_types(bench):
+    code = """
+    import dataclasses, pydantic
+    class Order(pydantic.BaseModel):
+        status: str
+    @dataclasses.dataclass
+    class Message:
+        role: str
+        content: str
+    class Shop:
+        @evalstream.tool
+        def look(self, order_id, **more) -> Order: ...
+    async def streams():
+        yield "o"
+        yield "k"
+    def reply(messages):
+        match messages[0]["content"]:
+            case "typed": return Shop().look("A1", deep={1}).status
+            case "streams": return streams()
+            case "yields": return (Message("assistant", "ok") for _ in "x")
+            case "state": return {"messages": [*messages, Message("assistant", "ok")]}
+    """
+    cases = [case(name) for name in ("typed", "streams", "yields", "state")]
+    bot = bench(code, cases, {"tool_configs": {"look": {"output": {"status": "ok"}}}})
+    summary = bot.run()
+    assert summary["passed"] == 4
+    assert bot.transcript(summary)[1] == ("call", 'look {"order_id":"A1","deep":[1]}')

@@ -53,3 +53,5 @@ def apply_edit(folder: Path, edit: FileEdit) -> None:
         path.write_text(edited(text, edit), "utf-8", newline=ending)
     except OSError as error:
         raise BadInput(f"cannot change {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise BadInput(f"cannot change {path}: it is not UTF-8 text") from None
