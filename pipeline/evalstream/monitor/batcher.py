@@ -1,22 +1,30 @@
 """Group commit: many callers, one blocking call at a time for all that are waiting."""
 
 import asyncio
+import logging
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
+
+from evalstream.errors import RetryLater
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 # Callers that were just answered get a moment to come back, or they would split into two batches that take turns.
 _SECONDS_A_CALLER, _LONGEST_GATHERING = 0.0005, 0.03
+log = logging.getLogger(__name__)
 
 
 class Batcher(Generic[T, R]):
     """`work` runs in a thread and answers each item in order. Calls start at least `interval` seconds apart."""
 
-    def __init__(self, work: Callable[[list[T]], Sequence[R]], limit: int, interval: float = 0) -> None:
+    def __init__(
+        self, doing: str, work: Callable[[list[T]], Sequence[R]], limit: int, interval: float = 0
+    ) -> None:
+        self._doing = doing
+        self._failing = False
         self._work = work
         self._limit = limit
         self._interval = interval
@@ -54,10 +62,16 @@ class Batcher(Generic[T, R]):
         try:
             results = await asyncio.to_thread(self._work, items)
         except Exception as error:
+            if isinstance(error, RetryLater) and not self._failing:
+                self._failing = True
+                log.error("%s fails. %s", self._doing, error)
             for answer in answers:
                 if not answer.done():
                     answer.set_exception(error)
         else:
+            if self._failing:
+                self._failing = False
+                log.info("%s works again", self._doing)
             for answer, result in zip(answers, results, strict=True):
                 if not answer.done():
                     answer.set_result(result)

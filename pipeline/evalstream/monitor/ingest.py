@@ -1,6 +1,5 @@
 """The first stage with no broker: requests share inserts, and each is answered once its events are stored."""
 
-import logging
 import time
 from collections.abc import Callable, Sequence
 
@@ -11,14 +10,13 @@ from evalstream.monitor.sampling import Outcome, Sampler
 
 BATCH_BYTES = 12 * 2**20
 _STALLED_SECONDS = 30.0
-log = logging.getLogger(__name__)
 
 
 class Ingest:
     def __init__(self, sampler: Sampler, on_pending: Callable[[], None]) -> None:
         self._sampler = sampler
         self._on_pending = on_pending
-        self._batches = Batcher(self._process, BATCH_BYTES)
+        self._batches = Batcher("Storing events", self._process, BATCH_BYTES)
         self._failure: tuple[float, str] | None = None
 
     async def take(self, records: Sequence[Record]) -> Outcome:
@@ -41,13 +39,9 @@ class Ingest:
     def _process(self, requests: list[Sequence[Record]]) -> list[Outcome]:
         try:
             whole = self._sampler.process([record for records in requests for record in records])
-        except RetryLater as error:
-            if not self._failure:
-                log.error("Events are refused until they can be stored. %s", error)
+        except RetryLater:
             self._failure = time.monotonic(), "the last events could not be stored"
             raise
-        if self._failure:
-            log.info("Events are stored again")
         self._failure = None
         outcomes, start = [], 0
         for records in requests:

@@ -60,8 +60,8 @@ class Judging:
         self._concurrency = settings.judge_concurrency
         self._masker = Masker(settings.mask)
         # A query or an insert costs as much as a judged conversation, so many conversations share each.
-        self._loads = Batcher(self._load, limit=256, interval=0.2)
-        self._saves = Batcher(self._save, limit=1024, interval=0.2)
+        self._loads = Batcher("Loading conversations for the judge", self._load, limit=256, interval=0.2)
+        self._saves = Batcher("Storing the judge's answers", self._save, limit=1024, interval=0.2)
         self._running: dict[ConversationKey, asyncio.Event] = {}
         self._large = asyncio.Semaphore(_LARGE_AT_ONCE)
         self._wake = asyncio.Event()
