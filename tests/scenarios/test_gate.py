@@ -259,3 +259,21 @@ def test_a_job_brings_a_new_resource_to_a_server_with_its_gate(bench, capsys, tm
     assert run_main(capsys, "run", "--config", config, "--url", bot.server.url)[0] == 1
     assert bot.call("list_eval_checks") == {"checks": []}
     assert (publish(capsys, bot, config=config)[0], active(bot)) == (1, "v1")
+
+
+@pytest.mark.parametrize(
+    ("stored", "simulation"),
+    [
+        ([{"tool_id": "pay", "read_only": True}], None),
+        ([{"tool_id": "pay"}], {"tool_configs": {"pay": {"live": True}}}),
+        ([], None),
+    ],
+)
+def test_the_servers_gate_never_runs_a_tool_that_the_file_simulates(bench, capsys, stored, simulation):
+    code = "def pay(): open('paid', 'w').close()\ndef reply(messages): return pay() or 'ok'"
+    bot = bench(code, [case("a")], simulation, tools=stored, **GATED)
+    sets = [{"test_set_id": "main", "test_cases": [case("a")]}]
+    config = bot.write_config(bot.folder, tools=[{"tool_id": "pay"}], test_sets=sets)
+    exit_code, _, err = publish(capsys, bot, config=config)
+    assert not (bot.folder / "paid").exists()
+    assert (exit_code, "that pay be simulated" in err) == (2, True)

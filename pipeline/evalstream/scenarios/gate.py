@@ -7,6 +7,7 @@ from evalstream.model.batch import Batch, BatchPlan, GateOutcome, SetOutcome
 from evalstream.model.resource import Entry, Resource, Version
 from evalstream.model.time import DAY, MINUTE, to_micros
 from evalstream.scenarios.planning import plan_set
+from evalstream.scenarios.tools import Toolbox, toolboxes
 
 # The decision follows the last batch at once, unless someone has kept an old one for later.
 _LAST_ENDED_WITHIN = 10 * MINUTE
@@ -40,7 +41,31 @@ def asks_more(written: Resource, stored: Resource) -> str | None:
         return "the set {}, case {}, check {}".format(*min(missing))
     if wanted and wanted.test_set_ids and not (actual and actual.min_pass_rate >= wanted.min_pass_rate):
         return f"a pass rate of {wanted.min_pass_rate:g}"
+    if unguarded := _unguarded_tools(written, stored):
+        return f"that {min(unguarded)} be simulated"
     return None
+
+
+def _unguarded_tools(written: Resource, stored: Resource) -> set[str]:
+    """What the file simulates, and the stored gate would run live, or knows nothing of and so cannot guard."""
+    # The file's view of the cases that will run, whatever its own gate says.
+    wanted = _gate_toolboxes(written.model_copy(update={"publish_gate": stored.publish_gate}))
+    pairs = {(wanted[id_], actual) for id_, actual in _gate_toolboxes(stored).items() if id_ in wanted}
+    unguarded = set()
+    for in_file, actual in pairs:
+        for node_id, name in in_file.named() | actual.named():
+            tool = actual.treatment(node_id, name)
+            is_guarded = (tool.declared or tool.config) and not tool.is_live
+            if not (is_guarded or in_file.treatment(node_id, name).is_live):
+                unguarded.add(name)
+    return unguarded
+
+
+def _gate_toolboxes(resource: Resource) -> dict[str, Toolbox]:
+    found: dict[str, Toolbox] = {}
+    for plan in plan_gate(resource, "")[0]:
+        found |= toolboxes(plan, plan.resource)
+    return found
 
 
 def _demands(resource: Resource) -> set[tuple[str, str, str]]:

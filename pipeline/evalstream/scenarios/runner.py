@@ -22,10 +22,11 @@ from evalstream.scenarios.planning import with_code
 from evalstream.scenarios.play import Play
 from evalstream.scenarios.processes import MAX_MESSAGE_BYTES
 from evalstream.scenarios.progress import RunRecord
-from evalstream.scenarios.tools import Toolbox
+from evalstream.scenarios.tools import toolboxes
 from evalstream.scoring import Scorer, mask_transcript
 from evalstream.scoring.finding import shorten
 from evalstream.scoring.judge import Judge
+from evalstream.scoring.time_limit import in_daemon_thread
 from evalstream.sensitive import Masker
 from evalstream.settings import Settings
 
@@ -53,12 +54,7 @@ class Runner:
         self._agent = PythonAgent(spec, folder) if spec.python else ChatAgent(spec, folder, resource)
         self._scorer = Scorer(resource, means.masker, folder)
         self._checks = {check.check_id: check for check in resource.checks}
-        self._toolboxes: dict[str, Toolbox] = {}
-        shared = {home: Toolbox(resource, plan.inherited.get(home)) for home in set(plan.homes.values())}
-        for case in plan.cases:
-            own, home = case.tool_simulation_config, plan.homes[case.test_case_id]
-            toolbox = Toolbox(resource, own, plan.inherited.get(home)) if own else shared[home]
-            self._toolboxes[case.test_case_id] = toolbox
+        self._toolboxes = toolboxes(plan, resource)
 
     async def open(self) -> None:
         """Loads the agent. Raises `BadInput`, having closed, if the batch must not start."""
@@ -133,7 +129,9 @@ class Runner:
         self, transcript: Transcript, masked: Transcript, checks: list[Check], spends: list[Spend]
     ) -> list[RuleResult]:
         if any(isinstance(check.check_config, PythonCheck) for check in checks):
-            results = await asyncio.to_thread(self._scorer.score, transcript, checks)  # It may block.
+            # Not in the executor, where a check that hangs would hold up Ctrl-C and the server's requests.
+            scoring, _ = in_daemon_thread(lambda: self._scorer.score(transcript, checks))
+            results = await asyncio.wrap_future(scoring)
         else:
             results = self._scorer.score(transcript, checks)
         if judged := [check for check in checks if check.is_judged]:

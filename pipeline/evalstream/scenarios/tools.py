@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
+from evalstream.model.batch import BatchPlan
 from evalstream.model.resource import Resource, Tool
 from evalstream.model.simulation import Simulation, ToolConfig
 
@@ -58,3 +59,13 @@ class Toolbox:
                     if name in configs:
                         return configs[name]
         return None
+
+
+def toolboxes(plan: BatchPlan, resource: Resource) -> dict[str, Toolbox]:
+    """By test case. The cases of a set that have no config of their own share one."""
+    shared = {home: Toolbox(resource, plan.inherited.get(home)) for home in set(plan.homes.values())}
+    found = {}
+    for case in plan.cases:
+        own, home = case.tool_simulation_config, plan.homes[case.test_case_id]
+        found[case.test_case_id] = Toolbox(resource, own, plan.inherited.get(home)) if own else shared[home]
+    return found
