@@ -195,3 +195,15 @@ def test_erasing_a_conversation_erases_all_that_was_made_from_it(bench, models, 
     assert not holding(bot.server, "Zebedee")
     left = bot.call("get_eval_batch_summary", eval_batch_id=summary["eval_batch_id"])
     assert (left["total_runs"], left["failed"], left["cancelled_runs"]) == (1, 1, 0)
+
+
+def test_a_script_that_is_made_longer_is_still_played_whole(bench):
+    bot = bench(BAD, [case("a", script=["Hi"] * 12), case("cut", script=["Hi"] * 12, max_turns=10)])
+
+    def turns(test_case_id, **changed):
+        return bot.call("update_eval_test_case", test_case_id=test_case_id, **changed)["scenario"][
+            "max_turns"
+        ]
+
+    assert turns("a", scenario={"script": ["Hi"] * 15}) == 15
+    assert turns("cut", name="Renamed") == 10

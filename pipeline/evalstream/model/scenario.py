@@ -6,14 +6,15 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from evalstream.model.base import AsText, Function, Id, Name, Share, Strict, Text, refuse
+from evalstream.model.base import AsText, Function, Id, Name, Share, Strict, Text, parse, refuse
 from evalstream.model.simulation import Simulation
 
-MAX_TURNS = 50
+DEFAULT_TURNS, MAX_TURNS = 10, 50
 MAX_MESSAGE_LENGTH = 100_000
 Said = Annotated[str, Field(min_length=1, max_length=MAX_MESSAGE_LENGTH), AsText]
 CaseStatus = Literal["approved", "proposed"]
 
+_FORMS = ("prompt", "question", "script")
 _PIN = re.compile(r"\r?\n\r?\nStart by saying:\s")
 _SECRET_NAME = re.compile(r"key|token|secret|password|^sig|^code$", re.IGNORECASE)
 
@@ -68,13 +69,17 @@ class Scenario(Strict):
         list[Said] | None,
         Field(min_length=1, max_length=MAX_TURNS, description="Fixed messages, one a turn."),
     ] = None
-    max_turns: Annotated[int, Field(ge=1, le=MAX_TURNS)] = 10
+    max_turns: Annotated[int, Field(ge=1, le=MAX_TURNS)] = DEFAULT_TURNS
     runs_per_scenario: Annotated[int, Field(ge=1, le=10)] = 1
 
     @model_validator(mode="before")
     @classmethod
     def _a_script_is_played_whole(cls, data: Any) -> Any:
-        if isinstance(data, dict) and isinstance(script := data.get("script"), list) and len(script) > 10:
+        if (
+            isinstance(data, dict)
+            and isinstance(script := data.get("script"), list)
+            and len(script) > DEFAULT_TURNS
+        ):
             return {"max_turns": min(len(script), MAX_TURNS)} | data
         return data
 
@@ -87,6 +92,16 @@ class Scenario(Strict):
                 "a message is blank", "prompt" if self.prompt else "script" if self.script else "question"
             )
         return self
+
+    def patched(self, given: dict[str, Any]) -> "Scenario":
+        """A new `prompt`, `question` or `script` takes the place of whichever it had. Raises `Invalid`."""
+        replaced: set[str] = set()
+        if any(given.get(form) is not None for form in _FORMS):
+            replaced.update(_FORMS)
+            # A limit that came from the old script's length would cut a longer one short.
+            if self.max_turns == max(DEFAULT_TURNS, len(self.script or ())):
+                replaced.add("max_turns")
+        return parse(Scenario, self.model_dump(exclude=replaced) | given)
 
     @property
     def fixed_messages(self) -> list[str]:

@@ -7,17 +7,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from evalstream.errors import BadInput, NotFound, unknown
-from evalstream.model.base import Id, Invalid, Name, new_id, parse
+from evalstream.model.base import Id, Invalid, Name
 from evalstream.model.resource import Entry, Resource, pick
 from evalstream.model.scenario import CaseStatus, Scenario, TestCase, TestSet
 from evalstream.model.simulation import Simulation
-from evalstream.operations.common import Done, NewId, OnResource, edit, patch, require_free
+from evalstream.operations.common import Done, OnResource, edit, keeps_checks, patch
 from evalstream.operations.definition import operation
-from evalstream.operations.test_sets import OnSet, find_set
+from evalstream.operations.test_sets import CheckIds, NewCase, OnSet, add_case, find_set
 from evalstream.runtime import Runtime
-
-CheckIds = Annotated[list[Id], Field(description="At least one, from the library.")]
-_FORMS = ("prompt", "question", "script")
 
 
 @dataclass
@@ -71,26 +68,17 @@ def get_eval_test_case(runtime: Runtime, request: OnCase) -> CaseView:
     return case_view(*find_case(runtime.catalog.get(request.key).resource, request.test_case_id))
 
 
-class CreateCase(OnSet):
-    test_case_id: NewId = None
-    name: Name = ""
-    scenario: Scenario
-    check_ids: CheckIds
-    tool_simulation_config: Simulation | None = None
-    status: CaseStatus = "approved"
+class CreateCase(NewCase, OnSet):
+    pass
 
 
 @operation("write", "cases create TEST_CASE_ID")
 def create_eval_test_case(runtime: Runtime, request: CreateCase) -> CaseView:
     """Add a case to a test set. Only an approved case runs."""
-    given = {name: value for name, value in request if name in TestCase.model_fields}
-    case = TestCase(**given | {"test_case_id": request.test_case_id or new_id("case")})
-
-    def change(entry: Entry) -> None:
-        require_free(entry.resource.test_cases, "test_case_id", case.test_case_id)
-        find_set(entry.resource, request.test_set_id).test_cases.append(case)
-
-    return case_view(*find_case(edit(runtime, request.key, change)[0].resource, case.test_case_id))
+    entry, test_case_id = edit(
+        runtime, request.key, lambda e: add_case(e.resource, request.test_set_id, request)
+    )
+    return case_view(*find_case(entry.resource, test_case_id))
 
 
 def edit_case(runtime: Runtime, request: OnCase, change: Callable[[TestCase, Resource], None]) -> CaseView:
@@ -101,6 +89,8 @@ def edit_case(runtime: Runtime, request: OnCase, change: Callable[[TestCase, Res
 
 
 class UpdateCase(OnCase):
+    _keeps_checks = keeps_checks("add_eval_test_case_rule", "remove_eval_test_case_rule")
+
     name: Name | None = None
     scenario: Annotated[
         dict[str, Any] | None,
@@ -112,22 +102,16 @@ class UpdateCase(OnCase):
     test_set_id: Annotated[Id | None, Field(description="Moves the case to this set.")] = None
 
 
-def patched_scenario(old: Scenario, given: dict[str, Any]) -> Scenario:
-    """A new `prompt`, `question` or `script` takes the place of whichever the scenario had."""
-    replaced = set(_FORMS) if any(given.get(form) is not None for form in _FORMS) else None
-    try:
-        return parse(Scenario, old.model_dump(exclude_defaults=True, exclude=replaced) | given)
-    except Invalid as error:
-        raise error.under("scenario") from None
-
-
 @operation("destroy", "cases update TEST_CASE_ID", quotes_conversations=True)
 def update_eval_test_case(runtime: Runtime, request: UpdateCase) -> CaseView:
     """Change, approve or move a case. What is left out stays, and its checks never change here."""
 
     def change(case: TestCase, resource: Resource) -> None:
         patch(case, request, "name", "status")
-        case.scenario = patched_scenario(case.scenario, request.scenario or {})
+        try:
+            case.scenario = case.scenario.patched(request.scenario or {})
+        except Invalid as error:
+            raise error.under("scenario") from None
         home, _ = find_case(resource, case.test_case_id)
         if request.test_set_id and request.test_set_id != home.test_set_id:
             find_set(resource, request.test_set_id).test_cases.append(case)

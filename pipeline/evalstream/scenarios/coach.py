@@ -8,11 +8,10 @@ from typing import Any
 from evalstream.catalog.yaml_text import dump
 from evalstream.errors import BadInput
 from evalstream.llm import Request
-from evalstream.model.base import parse
 from evalstream.model.proposal import CaseEdit, FileEdit
 from evalstream.model.resource import Resource
 from evalstream.model.run import Run
-from evalstream.model.scenario import Scenario, TestCase
+from evalstream.model.scenario import TestCase
 from evalstream.model.transcript import Transcript
 from evalstream.scenarios.asking import Asker, shape, tag
 from evalstream.scenarios.instructions import edited
@@ -98,10 +97,10 @@ class Coach:
         if self.case is None:
             raise ValueError("it corrects a test case, and this run has none")
         old, messages = self.case.scenario, answer["messages"]
-        changed = {"prompt": "\n\n".join(messages)} if old.prompt else {"question": None, "script": messages}
+        changed = {"prompt": "\n\n".join(messages)} if old.prompt else {"script": messages}
         if old.question and len(messages) == 1:
             changed = {"question": messages[0]}
-        scenario = parse(Scenario, old.model_dump(exclude_defaults=True) | (changed if messages else {}))
+        scenario = old.patched(changed) if messages else old
         check_ids = [self.resource.check(id_).check_id for id_ in dict.fromkeys(answer["check_ids"])]
         edit = CaseEdit(
             scenario=scenario, check_ids=check_ids or self.case.check_ids, based_on=digest(self.case)
