@@ -96,3 +96,10 @@ def test_a_server_that_is_away_leaves_it_open(run):
 def test_every_command_has_help(capsys, words):
     code, out, _ = run_main(capsys, *(word for word in words.split() if word.islower()), "--help")
     assert (code, out.startswith("Usage: evalstream")) == (0, True)
+
+
+def test_a_rescore_goes_on_from_the_cursor_that_it_printed(app, run):
+    shop = app.resource()
+    app.send(*(shop.event() for _ in range(3)))
+    cursor = ("--cursor", shop.runs()[0]["eval_run_id"])
+    assert "rescored: 2" in run("dashboards", "rescore", "-r", shop.key[1], "--scope", "all", *cursor)

@@ -38,13 +38,13 @@ class Style:
 
 
 def answer(connection: Connection, op: Operation, arguments: dict[str, Any], style: Style) -> None:
-    estimate = None
-    if "estimate_only" in op.request.model_fields and not arguments.get("estimate_only"):
-        estimate = connection.call(op.name, **arguments, estimate_only=True)
-        _confirm(estimate, style)
+    spends = "estimate_only" in op.request.model_fields and not arguments.get("estimate_only")
+    # Work that goes on from a cursor was estimated, and agreed to, when it began.
+    if spends and not arguments.get("cursor"):
+        _confirm(connection.call(op.name, **arguments, estimate_only=True), style)
     is_local_accept = op.name == "accept_coach_proposal" and not connection.settings.url
     data = connection.call("accept_locally" if is_local_accept else op.name, **arguments)
-    if estimate and "next_cursor" in data:
+    if spends and "next_cursor" in data:
         data = _to_the_end(connection, op, arguments, data)
     if style.as_json:
         print_json(data)
