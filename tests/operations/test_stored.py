@@ -1,5 +1,7 @@
 """What is done with stored conversations: masking, rescoring, previews, dead letters and erasing."""
 
+import json
+import threading
 from contextlib import suppress
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from evalstream.errors import NotFound
 from evalstream.model.time import DAY, now, to_datetime
 from evalstream.monitor import rescoring
+from evalstream.scoring import Scorer
 from tests.support.app import DECEMBER, App, judged, says, until
 from tests.support.model_server import ModelServer, Reply
 
@@ -183,3 +186,65 @@ def test_only_a_resource_with_retention_expires(app):
         {"failed": 2},
     ]
     assert f"{brief.key[1]} old words" not in everything_stored(app)
+
+
+def test_an_empty_list_of_dead_letters_is_none_of_them(app):
+    app.send(b"{kept")
+    assert app.call("replay_dead_letters", dead_letter_ids=[], discard=True)["discarded"] == 0
+    assert app.call("replay_dead_letters", discard=True)["discarded"] > 0
+
+
+def test_a_replay_for_one_resource_spares_the_dead_letters_of_others(app):
+    app.call("replay_dead_letters", discard=True)
+    shop, other = app.resource(), app.resource()
+    app.send(*(each.event(completed_at="?") for each in (shop, other)), shop.event(resource_id=None))
+    assert (
+        shop.call("replay_dead_letters", patch=shop.names | {"completed_at": "2026-12-02"})["replayed"] == 2
+    )
+    assert shop.call("replay_dead_letters", discard=True)["discarded"] == 0
+    assert (shop.totals(), app.call("list_dead_letters")["total"]) == ({"passed": 2}, 1)
+    with pytest.raises(NotFound):
+        app.call("replay_dead_letters", resource_id="mistyped", discard=True)
+
+
+@pytest.mark.parametrize(
+    ("operation", "arguments"),
+    [
+        ("rescore_dashboard", {"config_id": "live", "scope": "all"}),
+        ("preview_eval_check", {"check_id": "greets"}),
+    ],
+)
+def test_the_server_answers_while_a_slow_check_is_tried_again(app, monkeypatch, operation, arguments):
+    shop, score, answered = app.resource(), Scorer.score_stored, []
+    app.send(shop.event())
+
+    def slow(*given):
+        loop_ran = threading.Event()
+        app.loop.call_soon_threadsafe(loop_ran.set)
+        answered.append(loop_ran.wait(3))
+        return score(*given)
+
+    monkeypatch.setattr(Scorer, "score_stored", slow)
+    shop.call(operation, **arguments, **DECEMBER)
+    assert answered == [True]
+
+
+def test_a_proposal_expires_with_the_conversation_that_it_quotes(app, models):
+    shop = app.resource(retention_days=2)
+    app.send(*(shop.event("Bye", completed_at=to_datetime(now() - days * DAY)) for days in (1, 4)))
+    for run, age in zip(shop.runs(start_date="7d", end_date="now"), ("recent", "stale"), strict=True):
+        unused = dict.fromkeys(("path", "old_text", "new_text"), "") | {"messages": [], "check_ids": []}
+        models.script(Reply(json.dumps({"kind": "advice", "explanation": f"{age} quotation"} | unused)))
+        shop.call("ask_coach", eval_run_id=run["eval_run_id"])
+    app.runtime.upkeep.expire()
+    assert "recent quotation" in (stored := everything_stored(app)) and "stale quotation" not in stored
+
+
+def test_a_deleted_resource_leaves_no_promoted_conversation_behind(app):
+    shop = app.resource()
+    app.send(shop.event(messages=[{"role": "user", "content": "I am Wombat"}]))
+    shop.call("promote_run", eval_run_id=shop.runs()[0]["eval_run_id"], check_ids=["greets"])
+    app.call("apply_config", config={"resources": []}, prune=True)
+    assert "Wombat" not in everything_stored(app)
+    shop.apply(checks=[says("again", "Hello")])
+    assert len(shop.call("list_eval_checks")["checks"]) == 1

@@ -37,6 +37,26 @@ class Rescored:
     cost_usd: float = 0.0
 
 
+@dataclass
+class _Scoring:
+    """A conversation whose deterministic checks are done."""
+
+    transcript: Transcript
+    results: list[RuleResult]
+    to_judge: list[Check]
+
+    @classmethod
+    def begin(
+        cls, scorer: Scorer, transcript: Transcript, checks: Sequence[Check], old: Sequence[RuleResult] = ()
+    ) -> "_Scoring":
+        """It may block for long, on a user's function, so keep it off the event loop."""
+        first = {result.check_id: result for result in old}
+        results = [
+            scorer.score_stored(transcript, c, first.get(c.check_id)) for c in checks if not c.is_judged
+        ]
+        return cls(transcript, results, [check for check in checks if check.is_judged])
+
+
 class Rescorer:
     def __init__(self, db: Database, judge: Judge, ledger: Ledger) -> None:
         self._db = db
@@ -69,18 +89,8 @@ class Rescorer:
             page = await asyncio.to_thread(failures.page, self._db, selection, size, after)
             finished = [run for run in page if all(result.verdict for result in run.results)]
             done.skipped_pending += len(page) - len(finished)
-            stored = await asyncio.to_thread(
-                conversations.load, self._db, [run.conversation for run in finished]
-            )
-            redone = await asyncio.gather(
-                *(
-                    self._redo(
-                        plan, run, stored[run.conversation].transcript, _to_redo(route, run, selection), done
-                    )
-                    for run in finished
-                    if run.conversation in stored
-                )
-            )
+            begun = await asyncio.to_thread(self._begin, plan, route, selection, finished)
+            redone = await asyncio.gather(*(self._redo(plan, run, scoring, done) for run, scoring in begun))
             await asyncio.to_thread(self._save, [_attached_only(run, route, selection) for run in redone])
             if len(page) < size:
                 return done, None
@@ -97,36 +107,34 @@ class Rescorer:
         if dry:
             return [], sum(self._judge.estimate(c.transcript, [check]) for c in found if check.is_judged)
         await asyncio.to_thread(self._ledger.refresh)
-        scored = await asyncio.gather(
-            *(self._score(resource, scorer, c.transcript, [check], {}, "preview") for c in found)
+        begun = await asyncio.to_thread(
+            lambda: [_Scoring.begin(scorer, c.transcript, [check]) for c in found]
         )
+        scored = await asyncio.gather(*(self._finish(resource, scoring, "preview") for scoring in begun))
         await asyncio.to_thread(self._ledger.flush)
         results = [(c.key, answers[0]) for c, (answers, _) in zip(found, scored, strict=True)]
         return results, sum(cost for _, cost in scored)
 
-    async def _score(
-        self,
-        resource: Resource,
-        scorer: Scorer,
-        transcript: Transcript,
-        checks: Sequence[Check],
-        first: dict[str, RuleResult],
-        activity: Activity,
-    ) -> tuple[list[RuleResult], float]:
-        results = [
-            scorer.score_stored(transcript, c, first.get(c.check_id)) for c in checks if not c.is_judged
+    def _begin(
+        self, plan: Plan, route: Route, selection: Selection, page: list[RunRow]
+    ) -> list[tuple[RunRow, _Scoring]]:
+        stored = conversations.load(self._db, [run.conversation for run in page])
+        return [
+            (run, _Scoring.begin(plan.scorer, found.transcript, _to_redo(route, run, selection), run.results))
+            for run in page
+            if (found := stored.get(run.conversation))
         ]
-        tab = Tab(self._judge, self._ledger, resource, activity)
-        results += await tab.judge(transcript, [check for check in checks if check.is_judged])
-        return results, sum(tab.costs.values())
 
-    async def _redo(
-        self, plan: Plan, run: RunRow, transcript: Transcript, checks: list[Check], done: Rescored
-    ) -> RunRow:
+    async def _finish(
+        self, resource: Resource, scoring: _Scoring, activity: Activity
+    ) -> tuple[list[RuleResult], float]:
+        tab = Tab(self._judge, self._ledger, resource, activity)
+        judged = await tab.judge(scoring.transcript, scoring.to_judge)
+        return scoring.results + judged, sum(tab.costs.values())
+
+    async def _redo(self, plan: Plan, run: RunRow, scoring: _Scoring, done: Rescored) -> RunRow:
         results = {result.check_id: result for result in run.results}
-        answers, cost = await self._score(
-            plan.entry.resource, plan.scorer, transcript, checks, results, "rescore"
-        )
+        answers, cost = await self._finish(plan.entry.resource, scoring, "rescore")
         before = {check_id: result.verdict for check_id, result in results.items()}
         for answer in answers:
             if answer.verdict == "INFRA" and before.get(answer.check_id) not in (None, "INFRA"):

@@ -45,6 +45,8 @@ class Upkeep:
         for key, entry in everything.items():
             if entry.deleted:
                 erasing.resource(self._db, key)
+                # Its earlier revisions hold the conversations that were promoted to cases.
+                entries.forget_history(self._db, key, entry.revision)
 
     def expire(self) -> None:
         # Again, because a worker may have stored a run just after its dashboard was deleted.

@@ -12,6 +12,7 @@ from evalstream.model.base import Id
 from evalstream.model.run import ConversationKey
 from evalstream.operations.common import MaybeOnResource, PageSize
 from evalstream.operations.definition import operation
+from evalstream.operations.resources import chosen
 from evalstream.runtime import Runtime
 from evalstream.store import dead_letters
 from evalstream.store.dead_letters import DeadLetter
@@ -54,7 +55,11 @@ def list_dead_letters(runtime: Runtime, request: ListDeadLetters) -> DeadLetters
 
 class Replay(MaybeOnResource):
     dead_letter_ids: Annotated[
-        list[Id] | None, Field(max_length=MAX_REPLAYED, description="By default the newest 10,000.")
+        list[Id] | None,
+        Field(
+            max_length=MAX_REPLAYED,
+            description="By default the newest 10,000, but for those of other resources.",
+        ),
     ] = None
     patch: Annotated[
         dict[str, JsonValue],
@@ -82,11 +87,7 @@ class Replayed:
 @operation("destroy", "dead-letters replay DEAD_LETTER_IDS", "dead_letter_id cause")
 async def replay_dead_letters(runtime: Runtime, request: Replay) -> Replayed:
     """Score dead letters again, after mending them with `patch` if need be. Those that pass leave the list."""
-    ids = request.dead_letter_ids or await asyncio.to_thread(
-        dead_letters.newest_ids, runtime.db, MAX_REPLAYED
-    )
-    if missing := await asyncio.to_thread(dead_letters.missing, runtime.db, ids):
-        raise NotFound(f"unknown dead letter {missing[0]!r}", "dead_letter_ids")
+    ids = await asyncio.to_thread(_chosen_ids, runtime, request)
     failures: list[StillDead] = []
     for start in range(0, 0 if request.discard else len(ids), _AT_ONCE):
         failed, pending = await asyncio.to_thread(
@@ -100,6 +101,17 @@ async def replay_dead_letters(runtime: Runtime, request: Replay) -> Replayed:
     return Replayed(replayed, discarded, len(failures), failures[:_MAX_FAILURES_LISTED])
 
 
+def _chosen_ids(runtime: Runtime, request: Replay) -> list[str]:
+    if request.dead_letter_ids is None:
+        # An event may be dead for its wrong or missing resource, so only those of known others are spared.
+        own = {entry.resource.resource_id for entry in chosen(runtime, request)}
+        others = {resource_id for _, resource_id in runtime.catalog.entries()} - own
+        return dead_letters.newest_ids(runtime.db, MAX_REPLAYED, sparing=others)
+    if missing := dead_letters.missing(runtime.db, request.dead_letter_ids):
+        raise NotFound(f"unknown dead letter {missing[0]!r}", "dead_letter_ids")
+    return request.dead_letter_ids
+
+
 def _replay(
     runtime: Runtime, ids: list[str], patch: dict[str, Any]
 ) -> tuple[list[StillDead], list[ConversationKey]]:
@@ -110,9 +122,8 @@ def _replay(
     causes = outcome.rejected | {
         index: f"unknown resource {key[1]!r}" for index, key in outcome.unknown.items()
     }
-    return [
-        StillDead(letters[index].dead_letter_id, cause) for index, cause in causes.items()
-    ], outcome.judge_requests
+    failed = [StillDead(letters[index].dead_letter_id, cause) for index, cause in causes.items()]
+    return failed, outcome.judge_requests
 
 
 def _patched(payload: str, patch: dict[str, Any]) -> bytes:

@@ -33,10 +33,13 @@ def count(db: Database) -> int:
     return int(db.query("SELECT uniqExact(dead_letter_id) FROM dead_letters")[0][0])
 
 
-def newest_ids(db: Database, limit: int, offset: int = 0) -> list[str]:
+def newest_ids(db: Database, limit: int, offset: int = 0, sparing: Collection[str] = ()) -> list[str]:
+    """Those that name one of the resource ids in `sparing` are left out."""
+    kept = "JSONExtractString(payload, 'resource_id') NOT IN {sparing:Array(String)}" if sparing else "1"
     rows = db.query(
-        f"""SELECT dead_letter_id FROM dead_letters GROUP BY dead_letter_id
-        ORDER BY max(received_at) DESC, dead_letter_id LIMIT {limit:d} OFFSET {offset:d}"""
+        f"""SELECT dead_letter_id FROM dead_letters WHERE {kept} GROUP BY dead_letter_id
+        ORDER BY max(received_at) DESC, dead_letter_id LIMIT {limit:d} OFFSET {offset:d}""",
+        sparing=list(sparing),
     )
     return [letter_id for (letter_id,) in rows]
 

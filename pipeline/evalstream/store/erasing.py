@@ -10,7 +10,7 @@ from evalstream.model.resource import Entry
 from evalstream.model.time import DAY
 from evalstream.store.conversations import OF_RESOURCE, of
 from evalstream.store.database import Database, at, numbers
-from evalstream.store.runs import ERASED_RANK
+from evalstream.store.runs import ERASED_RANK, MOMENT_OF_RUN_ID
 
 # A dead letter need not be JSON, so its text is searched too. It is spared if it names another resource.
 _LETTERS = r"""JSONExtractString(payload, 'resource_id') IN ('', {resource_id:String}) AND (
@@ -68,6 +68,8 @@ def before(db: Database, entries: Collection[Entry], moment: int) -> None:
     named = "has({keys:Array(String)}, concat(resource_type, '/', resource_id))"
     keys = ["/".join(entry.resource.key) for entry in entries]
     db.delete("conversation_rows", f"completed_at < {cut} AND {named}", keys=keys)
+    # A proposal may quote its run, whose id holds the moment.
+    db.delete("proposal_rows", f"eval_batch_id = '' AND {MOMENT_OF_RUN_ID} < {cut} AND {named}", keys=keys)
 
 
 def dead_letters_before(db: Database, moment: int) -> None:

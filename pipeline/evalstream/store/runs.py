@@ -13,6 +13,9 @@ from evalstream.store.database import Database, at, numbers, stamp
 ERASED_RANK = 2**64 - 1
 _MAX_GENERATION = 2**16 - 2
 _RUN_ID = re.compile(r"run_([0-9a-f]{12})(0[0-9a-f]{13})([0-9a-f]{16})")
+MOMENT_OF_RUN_ID = (
+    "fromUnixTimestamp64Micro(reinterpretAsInt64(reverse(unhex(substring(eval_run_id, 17, 14)))), 'UTC')"
+)
 _WRITTEN = (
     "dashboard_uid completed_at conversation_hash rank resource_type resource_id config_id conversation_id"
     " version_id metadata outcome pending check_ids check_names revisions verdicts reasons cited_messages"
