@@ -98,7 +98,7 @@ class Campaign:
     def embedded(self) -> Outcome:
         with (
             ModelServer(record=False) as model,
-            campaign_faults.small_disk(self._folder / "disk", 200 + self._count // 100) as disk,
+            campaign_faults.small_disk(self._folder / "disk", 400 + self._count // 100) as disk,
             Embedded(self._folder, model.env, data_dir=disk) as site,
         ):
             return self._run(

@@ -1,16 +1,16 @@
 """What the campaign does to an installation. Each fault lasts about `seconds`, and is mended on return."""
 
-import os
 import re
 import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 
 from evalstream.errors import RetryLater
+from evalstream.store.room import RESERVE_BYTES
 from tests.faults.sites import Clustered, Embedded
 from tests.support.app import Process, until
 from tests.support.model_replies import Asked, default_reply
@@ -74,25 +74,19 @@ def of_cluster(site: Clustered, random: Random) -> dict[str, Fault]:
 
 
 def of_embedded(site: Embedded, disk: Path | None) -> dict[str, Fault]:
-    def fill(seconds: float, kill: bool) -> None:
-        with (disk / "ballast").open("wb") as ballast:
-            # Again and again, because the store frees room as it merges.
-            def refused() -> bool:
-                size = os.fstat(ballast.fileno()).st_size
-                with suppress(OSError):
-                    os.posix_fallocate(ballast.fileno(), size, shutil.disk_usage(disk).free)
-                try:
-                    site.send(INVALID % 0)
-                except RetryLater:
-                    return True
-                return False
+    def refused() -> bool:
+        try:
+            site.send(INVALID % 0)
+        except RetryLater:
+            return True
+        return False
 
-            until(refused)
+    def fill(seconds: float, left: int) -> None:
+        """With no room left at all the server ends itself, and is started again as a supervisor would."""
+        with squeezed(disk, left) as squeeze:
+            until(lambda: squeeze() or refused())  # Again and again, since the store frees room as it merges.
             time.sleep(seconds)
-            if kill:
-                site.server.kill()
-        (disk / "ballast").unlink()
-        if kill:
+        if not left and site.server.process.poll() is not None:
             site.server.start(wait=False)
 
     faults = {
@@ -100,8 +94,8 @@ def of_embedded(site: Embedded, disk: Path | None) -> dict[str, Fault]:
         "the server stopped": lambda seconds: _restart(site.server, seconds, kill=False),
     }
     if disk:
-        faults["the disk full"] = lambda seconds: fill(seconds, kill=False)
-        faults["the server killed on a full disk"] = lambda seconds: fill(seconds, kill=True)
+        faults["the disk nearly full"] = lambda seconds: fill(seconds, left=RESERVE_BYTES // 4)
+        faults["the disk full at a stroke"] = lambda seconds: fill(seconds, left=0)
     return faults
 
 
@@ -117,3 +111,22 @@ def small_disk(folder: Path, megabytes: int) -> Iterator[Path | None]:
         yield folder
     finally:
         subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@contextmanager
+def squeezed(disk: Path, left: int) -> Iterator[Callable[[], None]]:
+    """Shrinks a `small_disk` to what it holds and `left` bytes, which is quicker than any writer could fill it."""
+
+    def resize(size: int) -> bool:
+        remount = ["mount", "-o", f"remount,size={size}", disk]
+        return subprocess.run(remount, capture_output=True, check=False).returncode == 0
+
+    def squeeze() -> None:
+        until(lambda: resize(shutil.disk_usage(disk).used + left))
+
+    whole = shutil.disk_usage(disk).total
+    try:
+        squeeze()
+        yield squeeze
+    finally:
+        resize(whole)

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.campaign import Campaign
 
 NO_DIFFERENCE = {"lost": 0, "doubled": 0, "wrong": 0, "miscounted": 0}
-LONG_FORM_ONLY = {"a worker stopped", "the server stopped", "the server killed on a full disk"}
+LONG_FORM_ONLY = {"a worker stopped", "the server stopped", "the server killed"}
 
 pytestmark = pytest.mark.xdist_group("kafka")
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
@@ -13,6 +13,7 @@ import msgspec
 from evalstream.errors import BadInput, EvalstreamError, RetryLater
 from evalstream.metrics import STORE_ERRORS
 from evalstream.settings import Settings
+from evalstream.store.room import Room
 
 if TYPE_CHECKING:
     from clickhouse_connect.driver import Client
@@ -46,6 +47,7 @@ class Database:
         self.embedded = settings.clickhouse is None
         self._idle: list[Client] = []
         self._options: dict[str, Any]
+        self._room: Room | None = None
         if settings.clickhouse is None:
             self.name = "evalstream"
             folder = settings.data_dir.resolve() / "clickhouse"
@@ -53,11 +55,15 @@ class Database:
                 raise BadInput("the embedded store cannot open a path that holds `?`", "--data-dir")
             self._options = {"interface": "chdb", "path": str(folder)}
             self._options["chdb_options"] = {"config-file": str(_EMBEDDED_CONFIG)}
+            self._room = Room(folder, self._command)
             return
         url = urlsplit(settings.clickhouse.get_secret_value())
         self.name = unquote(url.path.strip("/")) or "evalstream"
         if url.scheme not in ("http", "https") or not url.hostname or not re.fullmatch(r"\w+", self.name):
-            raise BadInput("must look like http://user:password@host:8123/database", "EVALSTREAM_CLICKHOUSE")
+            raise BadInput(
+                "must look like http://user:password@host:8123/database",
+                "--clickhouse or EVALSTREAM_CLICKHOUSE",
+            )
         self._options = {
             "dsn": url._replace(path="").geturl(),
             "interface": url.scheme,
@@ -72,8 +78,8 @@ class Database:
             return client.query(sql, parameters).result_rows
 
     def command(self, sql: str, /, **parameters: Any) -> None:
-        with self._client() as client:
-            client.command(sql, parameters)
+        with self._writing():
+            self._command(sql, **parameters)
 
     def insert(self, table: str, columns: str, rows: Sequence[Sequence[Any]], token: str = "") -> None:
         """Of the inserts that share a `token`, only the first takes effect."""
@@ -81,7 +87,7 @@ class Database:
             return
         # Replicated tables drop a block that equals a recent one, which would lose a repeated tally.
         settings = {"insert_deduplication_token": token or uuid4().hex, **_ONE_THREAD}
-        with self._client() as client:
+        with self._writing(), self._client() as client:
             try:
                 client.raw_insert(table, columns.split(), _encode_lines(rows), settings, "JSONCompactEachRow")
             except Exception as error:
@@ -112,15 +118,26 @@ class Database:
                 raise BadInput(_cause(error)) from None
 
     def create(self) -> None:
-        with _as_retry(), self._connect(None, {}) as client:
+        with self._writing(), _as_retry(), self._connect(None, {}) as client:
             if not client.command(f"EXISTS DATABASE {self.name}"):
                 client.command(f"CREATE DATABASE IF NOT EXISTS {self.name}")
             # The embedded engine shuts down with its last connection.
             self._idle.append(self._connect(self.name, _SETTINGS))
+        if self._room:
+            self._room.start()
 
     def close(self) -> None:
+        if self._room:
+            self._room.close()
         while self._idle:
             self._idle.pop().close()
+
+    def _command(self, sql: str, /, **parameters: Any) -> None:
+        with self._client() as client:
+            client.command(sql, parameters)
+
+    def _writing(self) -> AbstractContextManager[None]:
+        return self._room.writing() if self._room else nullcontext()
 
     @contextmanager
     def _client(self) -> Iterator["Client"]:
