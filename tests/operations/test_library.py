@@ -90,7 +90,7 @@ PYTHON = {"type": "python", "function": "os:abort"}
         ("create_performance_dashboard", {"check_ids": ["c1"] * 11}, BadInput, "check_ids", "at most 10"),
         ("create_performance_dashboard", {"check_ids": ["c1", "c1"]}, BadInput, "check_ids[1]", "twice"),
         ("create_performance_dashboard", LIVE | {"check_ids": ["c1"]}, BadInput, "config_id", "exists"),
-        ("update_performance_dashboard", LIVE | {"check_ids": ["c1"]}, BadInput, "check_ids", "unknown key"),
+        ("update_performance_dashboard", LIVE | {"check_ids": ["c1"]}, BadInput, "check_ids", "never changes"),
         ("update_performance_dashboard", LIVE | {"sample_rate": 1.5}, BadInput, "sample_rate", "less than"),
         ("delete_performance_dashboard", {"config_id": "lve"}, NotFound, "config_id", "'live'"),
         ("create_eval_check", {"check_id": "c1", "check_config": CONFIG}, BadInput, "check_id", "exists"),

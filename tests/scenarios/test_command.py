@@ -7,6 +7,7 @@ import sys
 import psutil
 
 from evalstream.catalog.yaml_text import dump
+from evalstream.scoring import time_limit
 from tests.scenarios.benches import case
 from tests.support.app import command, says, until
 
@@ -48,6 +49,20 @@ def test_a_signal_cancels_the_batch_and_no_process_outlives_the_command(tmp_path
         mark.unlink()
     listed = json.loads(command("batches", "--json", cwd=tmp_path).stdout)["batches"]
     assert (listed[1]["status"], listed[1]["cancelled_runs"]) == ("cancelled", 1)
+
+
+def test_a_signal_does_not_wait_for_a_check_that_hangs(tmp_path):
+    check = {"check_id": "ok", "check_config": {"type": "python", "function": "bot:hang"}}
+    sets = [{"test_set_id": "main", "test_cases": [case("fine")]}]
+    resource = {"resource_id": "bot", "agent": {"python": "bot:reply"}, "checks": [check], "test_sets": sets}
+    (tmp_path / "evals.yaml").write_text(dump({"resources": [resource]}))
+    (tmp_path / "bot.py").write_text(
+        CODE + "import time\ndef hang(_): pathlib.Path('hung').touch(); time.sleep(999)"
+    )
+    with subprocess.Popen([sys.executable, "-m", "evalstream", "run"], cwd=tmp_path) as running:
+        until((tmp_path / "hung").exists)
+        running.terminate()
+        assert running.wait(time_limit.SECONDS / 2) == 3
 
 
 def test_json_is_not_mixed_with_what_the_agent_prints_and_an_edited_file_counts(tmp_path):

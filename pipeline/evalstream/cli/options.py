@@ -47,6 +47,9 @@ def with_settings(*names: str) -> Callable[[Callable[..., None]], Callable[..., 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def run(**values: Any) -> None:
+            # These log each failed try, which evalstream reports once.
+            logging.getLogger("clickhouse_connect").setLevel(logging.ERROR)
+            logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
             command(load_settings(**{name: values.pop(name) for name in names}), **values)
 
         own = list(inspect.signature(command).parameters.values())[1:]
@@ -72,6 +75,3 @@ def log_to_stderr() -> None:
     handler.setFormatter(_PlainFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("evalstream").setLevel(logging.INFO)
-    # It logs each failed try, which evalstream reports once.
-    logging.getLogger("clickhouse_connect").setLevel(logging.ERROR)
-    logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)

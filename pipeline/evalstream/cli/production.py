@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalstream.cli.terminal import plain, table
-from evalstream.cli.wording import as_markdown, dollars, moment, pass_rate, rate
+from evalstream.cli.wording import as_markdown, dollars, markdown_table, moment, pass_rate, rate
 
 _HEADERS = ["Check", "Pass rate (95%)", "Failed", "Suspect", "Infra", "Pending", "Against the window before"]
 
@@ -71,8 +71,7 @@ def show_markdown(found: dict[str, Any]) -> None:
     for dashboard in found["dashboards"]:
         lines += ["", f"## [{as_markdown(_title(dashboard))}](<{dashboard['url']}>)"]
         if dashboard["totals"]["runs"]:
-            rows = [_HEADERS, ["---"] * len(_HEADERS), *_rows(dashboard)]
-            lines += ["", *(f"| {' | '.join(as_markdown(str(cell)) for cell in row)} |" for row in rows)]
+            lines += ["", *markdown_table(_HEADERS, _rows(dashboard))]
         for heading, items in _sections(dashboard):
             lines += ["", f"### {as_markdown(heading)}", ""]
             lines += [
@@ -112,7 +111,7 @@ def _sections(dashboard: dict[str, Any]) -> Iterator[tuple[str, list[tuple[str, 
         ]
         if check["groups"]:
             yield (
-                f"{check['name']} ({check['check_id']})",
+                check["name"] + f" ({check['check_id']})" * (check["name"] != check["check_id"]),
                 _groups(check["groups"]) + [(g, []) for g in gathering],
             )
     if dashboard["infra_reasons"]:

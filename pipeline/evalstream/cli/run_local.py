@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from evalstream.catalog.local_only import local_fields
+from evalstream.catalog.local_only import strip_local
 from evalstream.catalog.yaml_file import load_config
 from evalstream.cli.terminal import plain
 from evalstream.client.connection import Connection
@@ -17,6 +17,7 @@ from evalstream.errors import RetryLater
 from evalstream.llm import Models
 from evalstream.model.base import parse
 from evalstream.model.batch import Batch, BatchPlan
+from evalstream.model.text import counted
 from evalstream.scenarios.driving import Driver
 from evalstream.scenarios.progress import Progress
 from evalstream.scenarios.runner import Means, Runner
@@ -40,9 +41,7 @@ class LocalAgent:
     def written(self) -> dict[str, Any]:
         """As the file has it, without what names code or addresses."""
         resource = self.resource.model_copy(deep=True)
-        for _, _, holder, field in local_fields(resource):
-            if getattr(holder, field):
-                setattr(holder, field, None)
+        strip_local(resource)
         return resource.model_dump(mode="json", exclude_unset=True)
 
     def follow(self, connection: Connection) -> bool:
@@ -92,7 +91,10 @@ async def _drive(connection: Connection, runner: Runner, concurrency: int) -> st
         return stored
 
     batch = await call("open_eval_batch", plan=runner.plan)
-    for line in (*runner.plan.notes, f"Running {batch.name}, {batch.total_runs} runs: {batch.url}"):
+    for line in (
+        *runner.plan.notes,
+        f"Running {batch.name}, {counted(batch.total_runs, 'run')}: {batch.url}",
+    ):
         tell(line)
     await Driver(runner, batch.eval_batch_id, report).drive(concurrency)
     return batch.eval_batch_id

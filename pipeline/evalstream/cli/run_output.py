@@ -4,6 +4,7 @@ from typing import Any
 
 from evalstream.cli.terminal import plain, table
 from evalstream.cli.wording import dollars
+from evalstream.model.text import counted
 
 Json = dict[str, Any]
 
@@ -70,7 +71,7 @@ def totals(batch: Json) -> list[str]:
         "infra": "INFRA",
         "cancelled_runs": "cancelled",
     }
-    line = f"{batch['total_runs']:,} run{'s' * (batch['total_runs'] != 1)}: "
+    line = f"{counted(batch['total_runs'], 'run')}: "
     line += (
         ", ".join(f"{batch[name]:,} {word}" for name, word in counts.items() if batch[name])
         or "none has ended"

@@ -22,7 +22,7 @@ def score(
         list[Path],
         typer.Argument(help="Events: JSON Lines or an array, gzipped or not; - is standard input."),
     ],
-    config: Annotated[Path, typer.Option(help="The YAML file that holds the checks.")],
+    config: Annotated[Path, typer.Option(help="The YAML file that holds the checks.")] = Path("evals.yaml"),
     as_json: Annotated[bool, typer.Option("--json", help="Print one run a line, in input order.")] = False,
     resource: Annotated[str | None, typer.Option(help="The resource of events that name none.")] = None,
     examples: Annotated[int, typer.Option(min=0, help="How many failures to show for each check.")] = 3,
@@ -49,7 +49,7 @@ def score(
                     output.add(scored.run)
     if summary:
         summary.show()
-    output.conclude(with_cost=scorer.needs_judge)
+    output.conclude(with_cost=scorer.needs_judge and bool(output.verdicts))
     if output.errors:
         raise typer.Exit(2)
     if not output.verdicts:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from evalstream.cli.terminal import plain, table
 from evalstream.model.event import ResourceKey
 from evalstream.model.run import Run, Verdict
+from evalstream.model.text import counted
 from evalstream.stats import Counts
 
 _NOT_PASSED: tuple[Verdict, ...] = ("FAIL", "INFRA", "SUSPECT")
@@ -56,7 +57,7 @@ class Summary:
             rows = [_row(check.title, runs, check.verdicts) for check in resource.checks]
             rows.append(_row("All checks", runs, resource.verdicts, resource.failed_unrated))
             headers = ("Check", "Pass rate", "95% interval", "PASS", "FAIL", "SUSPECT", "INFRA")
-            table(headers, rows, f"{resource_id}: {runs:,} conversation{'s' * (runs != 1)}")
+            table(headers, rows, f"{resource_id}: {counted(runs, 'conversation')}")
             print(flush=True)
 
 

@@ -120,7 +120,7 @@ def _remote(url: str, token: str | None) -> httpx2.Client:
             return httpx2.Client(base_url=url, headers={"authorization": f"Bearer {token}"} if token else {})
     except httpx2.InvalidURL:
         pass
-    raise BadInput("must look like http://host:8321", "EVALSTREAM_URL")
+    raise BadInput("must look like http://host:8321", "--url or EVALSTREAM_URL")
 
 
 def _error(response: httpx2.Response) -> EvalstreamError:

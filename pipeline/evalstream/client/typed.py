@@ -38,5 +38,5 @@ class Client:
         def method(**arguments: Any) -> Any:
             return op.answer.validate_json(self._connection.post(f"/api/{name}", encode(arguments)))
 
-        method.__name__, method.__doc__ = name, op.description
+        method.__name__, method.__qualname__, method.__doc__ = name, f"Client.{name}", op.description
         return method

@@ -1,4 +1,4 @@
-"""The forms in which checks compare text."""
+"""The forms in which checks compare text, and how a count is worded."""
 
 import re
 from unicodedata import is_normalized, normalize
@@ -9,6 +9,10 @@ BETWEEN_TEXTS = b"\xff"
 _ASCII = bytes(range(128)) + BETWEEN_TEXTS
 _PILE = re.compile(r"([^\w\x00-\x7f]{32})")
 _ACCENT = re.compile("[\u0300-\u036f]")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def composed(text: str) -> str:

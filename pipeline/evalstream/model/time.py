@@ -73,7 +73,10 @@ def _read_moment(value: object) -> datetime:
         value = to_datetime(now())
     elif isinstance(value, str) and (ago := _AGO.fullmatch(value)):
         value = to_datetime(max(0, now() - int(ago[1]) * _UNITS[ago[2]]))
-    return to_datetime(read_time(value))
+    try:
+        return to_datetime(read_time(value))
+    except ValueError as error:
+        raise ValueError(f"{error}; a span ago such as 24h or 7d will do too") from None
 
 
 Moment = Annotated[

@@ -16,7 +16,8 @@ from evalstream.model.batch import UNDER_WAY, Batch, BatchPlan, BatchSummary, Ca
 from evalstream.model.resource import Entry, Resource
 from evalstream.model.run import Run
 from evalstream.model.simulation import Simulation
-from evalstream.operations.common import Cursor, Done, MaybeOnResource, OnResource, PageSize
+from evalstream.model.text import counted
+from evalstream.operations.common import Cursor, Done, MaybeOnResource, OnResource, PageSize, paged
 from evalstream.operations.definition import operation
 from evalstream.runtime import Runtime
 from evalstream.scenarios.comparing import compare
@@ -152,7 +153,7 @@ def list_eval_batches(runtime: Runtime, request: ListBatches) -> BatchPage:
     if request.cursor:
         runtime.batches.get(request.cursor)
     found = runtime.batches.newest(request.key, size + 1, request.cursor, **equal)
-    return BatchPage(found[:size], found[size - 1].eval_batch_id if len(found) > size else None)
+    return BatchPage(*paged(found, size, lambda batch: batch.eval_batch_id))
 
 
 class OnBatch(MaybeOnResource):
@@ -217,7 +218,7 @@ def list_eval_runs(runtime: Runtime, request: ListRuns) -> BatchRuns:
             raise NotFound(unknown("test case", request.test_case_id, known), "test_case_id")
     for run in found:
         run.url = runtime.urls.run(run.eval_run_id)
-    return BatchRuns(found[:size], found[size - 1].eval_run_id if len(found) > size else None, batch.url)
+    return BatchRuns(*paged(found, size, lambda run: run.eval_run_id), batch.url)
 
 
 @operation("destroy", "batches cancel EVAL_BATCH_ID", quotes_conversations=True)
@@ -232,7 +233,7 @@ def delete_eval_batch(runtime: Runtime, request: OnBatch) -> Done:
     """Delete a batch with its runs and their proposals. If it is running, it stops."""
     batch = find_batch(runtime, request, request.eval_batch_id)
     runtime.batches.delete(batch.eval_batch_id)
-    return Done(f"Deleted the batch {batch.eval_batch_id}, with {batch.total_runs} runs.")
+    return Done(f"Deleted the batch {batch.eval_batch_id}, with {counted(batch.total_runs, 'run')}.")
 
 
 class Compare(OnBatch):

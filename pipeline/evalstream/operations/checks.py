@@ -157,6 +157,7 @@ def delete_eval_check(runtime: Runtime, request: OnCheck) -> DeletedCheck:
 
 
 class PreviewCheck(InRecentWindow, OnResource):
+    name: Name = ""
     check_config: CheckConfig | None = None
     check_id: Annotated[Id | None, Field(description="A saved check, in place of `check_config`.")] = None
     config_id: Annotated[Id | None, Field(description="Only this dashboard's conversations.")] = None
@@ -220,7 +221,7 @@ def _to_preview(runtime: Runtime, request: PreviewCheck) -> tuple[Entry, Check, 
         raise BadInput(REFUSAL, "check_config.function")
     else:
         validate_check(request.check_config, entry.resource)
-        check = Check(check_id="preview", check_config=request.check_config)
+        check = Check(check_id="preview", name=request.name, check_config=request.check_config)
     limit = request.limit or (50 if check.is_judged else 500)
     if request.config_id is None:
         return entry, check, conversations.newest(runtime.db, request.key, *request.window, limit)

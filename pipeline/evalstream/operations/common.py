@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, Field, model_validator
 
-from evalstream.errors import BadInput
+from evalstream.errors import BadInput, NotFound, unknown
 from evalstream.model.base import Id, Invalid, Place, Strict, refuse
 from evalstream.model.event import ResourceKey, ResourceType
 from evalstream.model.resource import ID_FIELDS, Entry
@@ -95,15 +95,35 @@ def patch(target: BaseModel, request: BaseModel, *names: str) -> None:
             setattr(target, name, default if value is None else value)
 
 
+def keeps_checks(add: str, remove: str) -> Any:
+    """For an update: `check_ids` is the key that people try first, and no near key is of use to them."""
+
+    def validate(data: Any) -> Any:
+        if isinstance(data, dict) and "check_ids" in data:
+            raise refuse(f"an update never changes the checks; call `{add}` or `{remove}`", "check_ids")
+        return data
+
+    return model_validator(mode="before")(validate)
+
+
 def require_free(items: Iterable[Any], id_field: str, wanted: str) -> None:
     if any(getattr(item, id_field) == wanted for item in items):
         raise BadInput(f"{wanted!r} exists already; update it, or choose another id", id_field)
 
 
+def detach(check_ids: list[str], check_id: str) -> None:
+    if check_id not in check_ids:
+        raise NotFound(unknown("attached check", check_id, check_ids), "check_id")
+    if len(check_ids) == 1:
+        raise BadInput("the last check cannot be detached; attach another first", "check_id")
+    check_ids.remove(check_id)
+
+
+def paged(found: list[T], size: int, id_of: Callable[[T], str]) -> tuple[list[T], str | None]:
+    """The page and its `next_cursor`, from a query that asked for one more than `size`."""
+    return found[:size], id_of(found[size - 1]) if len(found) > size else None
+
+
 def created_note(entry: Entry, existed: bool) -> list[str]:
-    resource = entry.resource
-    return (
-        []
-        if existed
-        else [f"The {resource.resource_type} {resource.resource_id!r} is new, and was created too."]
-    )
+    kind, resource_id = entry.resource.key
+    return [] if existed else [f"The {kind} {resource_id!r} is new, and was created too."]

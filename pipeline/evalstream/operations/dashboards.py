@@ -11,7 +11,17 @@ from evalstream.model.dashboard import MAX_DASHBOARD_CHECKS, Dashboard, Filter
 from evalstream.model.event import ResourceType
 from evalstream.model.resource import Entry
 from evalstream.monitor.silence import publish_hint
-from evalstream.operations.common import Done, MaybeOnResource, NewId, OnResource, edit, patch, require_free
+from evalstream.operations.common import (
+    Done,
+    MaybeOnResource,
+    NewId,
+    OnResource,
+    detach,
+    edit,
+    keeps_checks,
+    patch,
+    require_free,
+)
 from evalstream.operations.definition import operation
 from evalstream.operations.resources import chosen
 from evalstream.runtime import Runtime
@@ -106,7 +116,7 @@ class OnDashboard(OnResource):
 
 
 class UpdateDashboard(DashboardSettings, OnDashboard):
-    pass
+    _keeps_checks = keeps_checks("add_performance_dashboard_rule", "remove_performance_dashboard_rule")
 
 
 @operation("destroy", "dashboards update CONFIG_ID")
@@ -163,11 +173,3 @@ def remove_performance_dashboard_rule(runtime: Runtime, request: RemoveRule) -> 
         lambda e: detach(e.resource.dashboard(request.config_id).check_ids, request.check_id),
     )
     return _view(runtime, entry, request.config_id)
-
-
-def detach(check_ids: list[str], check_id: str) -> None:
-    if check_id not in check_ids:
-        raise NotFound(unknown("attached check", check_id, check_ids), "check_id")
-    if len(check_ids) == 1:
-        raise BadInput("the last check cannot be detached; attach another first", "check_id")
-    check_ids.remove(check_id)

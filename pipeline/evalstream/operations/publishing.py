@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evalstream.errors import RetryLater
+from evalstream.errors import NotFound, RetryLater, unknown
 from evalstream.model.base import Id, Share, Text, refuse
 from evalstream.model.batch import Batch, GateOutcome, SetOutcome
 from evalstream.model.resource import Entry, Publication, Version, pick
@@ -41,6 +41,10 @@ def set_publish_gate(runtime: Runtime, request: SetGate) -> GateView:
     """Choose the test sets that a version must pass to be published. What is left out stays."""
 
     def change(entry: Entry) -> None:
+        known = [found.test_set_id for found in entry.resource.test_sets]
+        for wanted in request.test_set_ids or ():
+            if wanted not in known:
+                raise NotFound(unknown("test set", wanted, known), "test_set_ids")
         old = entry.resource.publish_gate or PublishGate(test_set_ids=[])
         new = old.model_copy(
             update=request.model_dump(include=set(PublishGate.model_fields), exclude_none=True)

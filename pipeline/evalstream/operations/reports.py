@@ -14,7 +14,7 @@ from evalstream.model.time import DAY, HOUR, MINUTE, SECOND, to_datetime
 from evalstream.monitor.findings import Investigation
 from evalstream.monitor.investigation import Investigator
 from evalstream.monitor.tables import add_up
-from evalstream.operations.common import Cursor, InRecentWindow, InWindow, MaybeOnResource, PageSize
+from evalstream.operations.common import Cursor, InRecentWindow, InWindow, MaybeOnResource, PageSize, paged
 from evalstream.operations.dashboards import OnDashboard
 from evalstream.operations.definition import operation
 from evalstream.operations.resources import chosen
@@ -149,10 +149,10 @@ def list_performance_dashboard_runs(runtime: Runtime, request: ListRuns) -> RunP
     seen = {result.check_id for run in found for result in run.results}
     if not request.cursor:
         _require_attached(entry, request.config_id, [c for c in check_ids if c not in seen], "check_ids")
-    page = found[: request.page_size]
+    page, cursor = paged(found, request.page_size, lambda run: run.key.eval_run_id)
     return RunPage(
         [run.as_run(runtime.urls.run(run.key.eval_run_id)) for run in page],
-        page[-1].key.eval_run_id if len(found) > len(page) else None,
+        cursor,
         runtime.urls.dashboard(request.key, request.config_id, request.window),
     )
 
@@ -191,4 +191,9 @@ def investigate_failures(runtime: Runtime, request: Investigate) -> Investigatio
     else:
         # Where all are disabled, that is the answer.
         targets = [pair for pair in dashboards if pair[1].enabled] or dashboards
-    return Investigator(runtime.db, runtime.urls, request.window, request.depth).investigate(targets)
+    found = Investigator(runtime.db, runtime.urls, request.window, request.depth).investigate(targets)
+    if targets and runtime.is_passing and runtime.db.embedded:
+        found.warnings.append(
+            "No server holds this data folder. The links open once `evalstream serve` runs."
+        )
+    return found

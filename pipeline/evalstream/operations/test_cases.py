@@ -6,12 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from evalstream.errors import BadInput, NotFound, unknown
 from evalstream.model.base import Id, Invalid, Name
 from evalstream.model.resource import Entry, Resource, pick
 from evalstream.model.scenario import CaseStatus, Scenario, TestCase, TestSet
 from evalstream.model.simulation import Simulation
-from evalstream.operations.common import Done, OnResource, edit, keeps_checks, patch
+from evalstream.operations.common import Done, OnResource, detach, edit, keeps_checks, patch
 from evalstream.operations.definition import operation
 from evalstream.operations.test_sets import CheckIds, NewCase, OnSet, add_case, find_set
 from evalstream.runtime import Runtime
@@ -160,15 +159,7 @@ class RemoveRule(OnCase):
 @operation("destroy", "cases detach TEST_CASE_ID CHECK_ID", quotes_conversations=True)
 def remove_eval_test_case_rule(runtime: Runtime, request: RemoveRule) -> CaseView:
     """Detach a check from a case. The check stays in the library."""
-
-    def change(case: TestCase, _: Resource) -> None:
-        if request.check_id not in case.check_ids:
-            raise NotFound("on this case: " + unknown("check", request.check_id, case.check_ids), "check_id")
-        if len(case.check_ids) == 1:
-            raise BadInput("a test case needs at least one check; attach another first", "check_id")
-        case.check_ids.remove(request.check_id)
-
-    return edit_case(runtime, request, change)
+    return edit_case(runtime, request, lambda case, _: detach(case.check_ids, request.check_id))
 
 
 class SetSimulation(OnCase):

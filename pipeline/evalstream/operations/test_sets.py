@@ -5,14 +5,17 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evalstream.errors import BadInput
-from evalstream.model.base import Id, Name, new_id
+from evalstream.errors import BadInput, NotFound
+from evalstream.model.base import Id, Name, Strict, new_id
 from evalstream.model.resource import Entry, Resource, pick
-from evalstream.model.scenario import TestCase, TestSet
+from evalstream.model.scenario import CaseStatus, Scenario, TestCase, TestSet
 from evalstream.model.simulation import Simulation
+from evalstream.model.text import counted
 from evalstream.operations.common import Done, NewId, OnResource, created_note, edit, patch, require_free
 from evalstream.operations.definition import operation
 from evalstream.runtime import Runtime
+
+CheckIds = Annotated[list[Id], Field(description="At least one, from the library.")]
 
 
 @dataclass
@@ -78,15 +81,39 @@ def get_eval_test_set(runtime: Runtime, request: OnSet) -> SetView:
     return _view(runtime.catalog.get(request.key), request.test_set_id, [])
 
 
+class NewCase(Strict):
+    test_case_id: NewId = None
+    name: Name = ""
+    scenario: Scenario
+    check_ids: CheckIds
+    tool_simulation_config: Simulation | None = None
+    status: CaseStatus = "approved"
+
+
+def add_case(resource: Resource, test_set_id: str, new: NewCase, field: str = "check_ids") -> str:
+    """Returns its id. `field` is where the request has its checks."""
+    test_case_id, home = new.test_case_id or new_id("case"), find_set(resource, test_set_id)
+    require_free(resource.test_cases, "test_case_id", test_case_id)
+    try:
+        for check_id in new.check_ids:
+            resource.check(check_id)
+    except NotFound as error:
+        raise NotFound(error.message, field) from None
+    given = {name: value for name, value in new if name in NewCase.model_fields}
+    home.test_cases.append(TestCase(**given | {"test_case_id": test_case_id}))
+    return test_case_id
+
+
 class CreateSet(OnResource):
     test_set_id: NewId = None
     name: Name = ""
     tool_simulation_config: Simulation | None = None
+    test_cases: list[NewCase] = []
 
 
-@operation("write", "test-sets create TEST_SET_ID")
+@operation("write", "test-sets create TEST_SET_ID", "test_case_id name status check_ids")
 def create_eval_test_set(runtime: Runtime, request: CreateSet) -> SetView:
-    """Add an empty test set. Its simulation config serves each of its cases."""
+    """Add a test set, empty or with its cases. Its simulation config serves each of its cases."""
     test_set_id, existed = request.test_set_id or new_id("set"), request.key in runtime.catalog.entries()
 
     def change(entry: Entry) -> None:
@@ -95,6 +122,8 @@ def create_eval_test_set(runtime: Runtime, request: CreateSet) -> SetView:
         entry.resource.test_sets.append(
             TestSet(test_set_id=test_set_id, name=request.name, tool_simulation_config=config)
         )
+        for number, new in enumerate(request.test_cases):
+            add_case(entry.resource, test_set_id, new, f"test_cases[{number}].check_ids")
 
     entry, _ = edit(runtime, request.key, change, create=True)
     return _view(entry, test_set_id, created_note(entry, existed))
@@ -130,10 +159,10 @@ def delete_eval_test_set(runtime: Runtime, request: DeleteSet) -> Done:
     def change(entry: Entry) -> Done:
         found = find_set(entry.resource, request.test_set_id)
         if (count := len(found.test_cases)) and not request.delete_test_cases:
-            raise BadInput(f"the set has {count} cases; set this to delete them too", "delete_test_cases")
+            raise BadInput(f"is needed, since the set has {counted(count, 'case')}", "delete_test_cases")
         if _summary(entry.resource, found).in_gate:
             raise BadInput("the publish gate runs this set; take it out of the gate first", "test_set_id")
         entry.resource.test_sets.remove(found)
-        return Done(f"Deleted the test set {found.test_set_id}, with {count} cases.")
+        return Done(f"Deleted the test set {found.test_set_id}, with {counted(count, 'case')}.")
 
     return edit(runtime, request.key, change)[1]

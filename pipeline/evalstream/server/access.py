@@ -105,7 +105,7 @@ class Access:
 def require(rights: frozenset[Right], needed: Right) -> None:
     if not rights:
         raise Unauthorized(
-            "send a valid token as `Authorization: Bearer ...`; commands read EVALSTREAM_TOKEN"
+            "the token is missing or wrong; send it as `Authorization: Bearer ...`; commands read EVALSTREAM_TOKEN"
         )
     if needed not in rights:
         raise Forbidden("this token may only " + ("read" if "read" in rights else "send events"))

@@ -23,6 +23,9 @@ MAX_EVENTS = 200_000
 # A request gets 429 while the others hold more than this, which keeps memory flat under a backlog.
 MAX_WAITING_BYTES = 32 * 2**20
 _MAX_WARNINGS = 10
+_NO_JUDGE = (
+    "No server holds this store, so runs with judge checks stay pending until `evalstream serve` runs."
+)
 
 
 class Events:
@@ -75,4 +78,6 @@ class Events:
             warning = f"{unknown(kind, resource_id, ())}: its events are counted and not scored"
             if warning not in warnings and len(warnings) < _MAX_WARNINGS:
                 warnings.append(warning)
+        if outcome.judge_requests and runtime.is_passing and _NO_JUDGE not in warnings:
+            warnings.append(_NO_JUDGE)
         return outcome.rejected
