@@ -156,8 +156,9 @@ class Entry(Strict):
     def dashboard_uid(self, config_id: str) -> int:
         return self.dashboard_uids[self.resource.dashboard(config_id).config_id]
 
-    def is_draft(self, version_id: str) -> bool:
-        return all(publication.version_id != version_id for publication in self.publications)
+    def last_publications(self) -> dict[str, Publication]:
+        """By version. One that has none is a draft."""
+        return {publication.version_id: publication for publication in self.publications}
 
     def active_at(self, moment: int) -> str | None:
         return next((p.version_id for p in reversed(self.publications) if p.at <= moment), None)

@@ -48,7 +48,8 @@ class Plan:
         self.routes = [Route(entry, dashboard) for dashboard in entry.resource.dashboards]
         self.checks = {check.check_id: check for check in entry.resource.checks}
         self.scorer = Scorer(entry.resource, masker, entry.source_dir)
-        self._is_draft = {v.version_id: entry.is_draft(v.version_id) for v in entry.resource.versions}
+        published = entry.last_publications()
+        self._is_draft = {v.version_id: v.version_id not in published for v in entry.resource.versions}
 
     def by_version(self, event: Event) -> tuple[EventOutcome, bool]:
         """What the event's version alone says, and whether it is a draft."""

@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from evalstream import healthcheck
 from evalstream.catalog.apply import Applied, apply
 from evalstream.catalog.yaml_file import ConfigFile, to_yaml
 from evalstream.errors import BadInput
 from evalstream.model.base import Id, Invalid, Strict, Text, new_id, parse
 from evalstream.model.event import ResourceType
-from evalstream.model.resource import Config, Entry, Node, Tool, Version, pick
+from evalstream.model.healthcheck_report import Report
+from evalstream.model.resource import Config, Entry, Node, Publication, Tool, Version, pick
 from evalstream.model.scenario import PublishGate
 from evalstream.model.time import to_datetime
 from evalstream.monitor.silence import publish_hint
@@ -183,8 +183,7 @@ class Versions:
     active_version: str | None
 
 
-def version_view(entry: Entry, version: Version) -> VersionView:
-    last = next((p for p in reversed(entry.publications) if p.version_id == version.version_id), None)
+def _version_view(entry: Entry, version: Version, last: Publication | None) -> VersionView:
     if last is None:
         return VersionView(version.version_id, version.description, "draft", None, None, [])
     return VersionView(
@@ -201,7 +200,9 @@ def version_view(entry: Entry, version: Version) -> VersionView:
 def list_versions(runtime: Runtime, request: OnResource) -> Versions:
     """List a resource's versions: drafts, the active one and earlier ones."""
     entry = runtime.catalog.get(request.key)
-    return Versions([version_view(entry, v) for v in entry.resource.versions], entry.resource.active_version)
+    published = entry.last_publications()
+    views = [_version_view(entry, v, published.get(v.version_id)) for v in entry.resource.versions]
+    return Versions(views, entry.resource.active_version)
 
 
 class CreateVersion(OnResource):
@@ -224,15 +225,18 @@ def create_version(runtime: Runtime, request: CreateVersion) -> CreatedVersion:
         entry.resource.versions.append(version)
 
     entry, _ = edit(runtime, request.key, change)
-    return CreatedVersion(**vars(version_view(entry, version)), publish_hint=publish_hint(entry.resource))
+    view = _version_view(entry, version, entry.last_publications().get(version.version_id))
+    return CreatedVersion(**vars(view), publish_hint=publish_hint(entry.resource))
 
 
 @operation("read", "resources healthcheck", "severity rule file line message")
-def run_healthcheck(runtime: Runtime, request: OnResource) -> healthcheck.Report:
+def run_healthcheck(runtime: Runtime, request: OnResource) -> Report:
     """Check the agent's instructions, skills and tools, with no model. It reads the folder that the YAML named."""
     entry = runtime.catalog.get(request.key)
     if entry.source_dir is None or not (entry.resource.healthcheck or entry.resource.agent):
         raise BadInput(
             "no folder is known: add `healthcheck: {folder: ...}` to the resource in the server's YAML file"
         )
-    return healthcheck.check_resource(entry.resource, Path(entry.source_dir))
+    from evalstream.healthcheck import check_resource  # Its rules are slow to load.
+
+    return check_resource(entry.resource, Path(entry.source_dir))

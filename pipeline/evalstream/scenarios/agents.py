@@ -10,7 +10,6 @@ from evalstream.model.resource import Resource
 from evalstream.model.scenario import Agent
 from evalstream.model.transcript import Part
 from evalstream.scenarios.conversation import Call
-from evalstream.scenarios.endpoint import Endpoint
 from evalstream.scenarios.faults import Broke
 from evalstream.scenarios.instructions import read_instructions
 from evalstream.scenarios.play import Play
@@ -32,14 +31,10 @@ class PythonAgent:
             for node_id, name in sorted(toolbox.named()):
                 tool = toolbox.treatment(node_id, name)
                 if not tool.is_live and wrapped.isdisjoint(tool.declared.names if tool.declared else [name]):
+                    hint = f" Among the wrapped, it is an {unknown('tool', name, wrapped)}" if wrapped else ""
                     raise BadInput(
                         f"{name} is to be simulated, and is not wrapped, so it would really run. Put"
-                        " @evalstream.tool on its function; if it is safe to run, mark it `live` or `read_only`."
-                        + (
-                            f" Among the wrapped, it is an {unknown('tool', name, wrapped)}"
-                            if wrapped
-                            else ""
-                        )
+                        f" @evalstream.tool on its function; if it is safe to run, mark it `live` or `read_only`.{hint}"
                     )
 
     async def get_ready(self, play: Play) -> None:
@@ -72,6 +67,9 @@ class ChatAgent:
         ]
         self._functions = {tool.python for tool in declared.values() if tool.python}
         self.pool = Pool(folder, sorted(self._functions))
+        # Imported here, since every command imports this module and httpx2 is slow to load.
+        from evalstream.scenarios.endpoint import Endpoint
+
         self._endpoint = Endpoint(agent) if agent.url else None
 
     async def open(self, toolboxes: Iterable[Toolbox]) -> None:
@@ -139,18 +137,18 @@ class ChatAgent:
         try:
             arguments = call.part.arguments()
         except ValueError as error:
-            return call.answer(f"Error: {error}", is_error=True)
+            call.answer(f"Error: {error}", is_error=True)
+            return
         if not (tool.is_live and (function := _function_of(tool))):
             await play.simulate(call, tool)
-            return None
+            return
         play.child = play.child or await self.pool.take()
         order = {"function": function, "arguments": arguments, "call_id": call.part.call_id}
         last = await play.child.order(play.on_message, **order)
-        return (
+        if last["kind"] == "done":
             call.answer(last["value"])
-            if last["kind"] == "done"
-            else call.answer(last["error"], is_error=True)
-        )
+        else:
+            call.answer(last["error"], is_error=True)
 
 
 def _function_of(tool: Treatment) -> str | None:

@@ -5,8 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalstream.errors import BadInput
-from evalstream.healthcheck.folder import AgentFolder
-from evalstream.healthcheck.run import folder_of
 from evalstream.model.proposal import FileEdit
 from evalstream.model.resource import Resource
 
@@ -23,6 +21,10 @@ def read_instructions(folder: Path, name: str) -> str:
 
 def agent_files(resource: Resource, version_id: str | None, folder: Path) -> dict[str, str]:
     """By their paths from the YAML's folder. The instructions come first, then as much else as there is room for."""
+    # Imported here, since every command imports this module and the rules are slow to load.
+    from evalstream.healthcheck.folder import AgentFolder
+    from evalstream.healthcheck.run import folder_of
+
     agent = resource.agent_of(version_id)
     named = folder / agent.instructions if agent and agent.instructions else None
     paths = [named] if named else []
