@@ -50,7 +50,7 @@ def test_sets_and_cases_are_managed_by_patches(app):
         shop.call("update_eval_test_case", **it, scenario={"max_turns": 51})
     assert shop.call("add_eval_test_case_rule", **it, check_ids=["b", "a"])["check_ids"] == ["a", "b"]
     assert shop.call("remove_eval_test_case_rule", **it, check_id="a")["check_ids"] == ["b"]
-    with pytest.raises(BadInput, match="at least one check"):
+    with pytest.raises(BadInput, match="last check cannot be detached"):
         shop.call("remove_eval_test_case_rule", **it, check_id="b")
 
     shop.call("create_eval_test_set", test_set_id="other", tool_simulation_config={"tool_configs": {"x": {}}})

@@ -1,6 +1,6 @@
 """Makes the catalog say what a file says, and tells the difference."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 from evalstream.catalog.catalog import Catalog
 from evalstream.catalog.yaml_file import ConfigFile
 from evalstream.model.base import Invalid
+from evalstream.model.event import ResourceKey
 from evalstream.model.resource import ID_FIELDS, Config, Entry, Publication, Resource
 
 _LISTS = [name for name in ID_FIELDS if name in Resource.model_fields]
@@ -40,9 +41,11 @@ def apply(
 ) -> Applied:
     """Nothing is stored unless every resource can be. `local` is the file, if it is on this machine."""
     applied = Applied([], [], dry_run)
-    merges = {r.key: partial(_merge, wanted=r, local=local, prune=prune) for r in config.resources}
+    merges: dict[ResourceKey, Callable[[Entry], list[str]]] = {
+        r.key: partial(_merge, wanted=r, local=local, prune=prune) for r in config.resources
+    }
     if prune:
-        merges |= {key: partial(_delete) for key in catalog.entries() if key not in merges}
+        merges |= {key: _delete for key in catalog.entries() if key not in merges}
     for key, merge in merges.items():
         try:
             entry, notes = catalog.draft(key, merge, create=True, local=bool(local))
@@ -52,8 +55,9 @@ def apply(
         before = catalog.entries(max_age=60).get(key)
         applied.changes += _changes(key, before.resource if before else None, entry)
         applied.notes += [f"{key[1]}: {note}" for note in notes]
-    for key, merge in () if dry_run else merges.items():
-        catalog.edit(key, merge, create=True, local=bool(local))
+    if not dry_run:
+        for key, merge in merges.items():
+            catalog.edit(key, merge, create=True, local=bool(local))
     return applied
 
 
@@ -123,7 +127,7 @@ def _keep_unnamed(old: Resource, new: Resource) -> list[str]:
     return kept
 
 
-def _changes(key: tuple[str, str], old: Resource | None, entry: Entry) -> Iterator[Change]:
+def _changes(key: ResourceKey, old: Resource | None, entry: Entry) -> Iterator[Change]:
     before, after = _items(old), _items(None if entry.deleted else entry.resource)
     for name in after | before:
         was, now = before.get(name), after.get(name)

@@ -30,6 +30,16 @@ def local_fields(resource: Resource) -> Iterator[tuple[tuple[str, ...], Place, A
             )
 
 
+def strip_local(resource: Resource) -> set[str]:
+    """Empties those fields, and returns the names of the ones that were set."""
+    stripped = set()
+    for _, _, holder, field in local_fields(resource):
+        if getattr(holder, field):
+            setattr(holder, field, None)
+            stripped.add(field)
+    return stripped
+
+
 def guard(resource: Resource, old: Resource | None) -> None:
     """For a request's edit: what it leaves out stays as stored, and what it would change is refused."""
     stored = {name: getattr(holder, field) for name, _, holder, field in local_fields(old)} if old else {}

@@ -30,9 +30,8 @@ def settle(before: Entry | None, entry: Entry) -> None:
 
 def _same(one: Check, other: Check) -> bool:
     # As JSON, since in Python `1 == True`.
-    return (one.name, one.check_config.model_dump_json()) == (
-        other.name,
-        other.check_config.model_dump_json(),
+    return (
+        one.name == other.name and one.check_config.model_dump_json() == other.check_config.model_dump_json()
     )
 
 

@@ -82,20 +82,23 @@ def show(data: dict[str, Any], columns: tuple[str, ...] = ()) -> None:
     for name, value in data.items():
         if name in _ADVICE or value is None:
             continue
-        if not isinstance(value, list) or not (value and isinstance(value[0], dict)):
-            if value != [] or len(data) == 1:
-                print(plain(f"{name}: {_text(name, value) if value != [] else 'none'}"))
-        else:
+        if value == []:
+            if len(data) == 1:
+                print(f"{name}: none")
+        elif isinstance(value, list) and isinstance(value[0], dict):
             shown = [column for column in columns if column.partition(".")[0] in value[0]] or list(value[0])
             rows = [[_cell(column, row) for column in shown] for row in value]
-            headers = [
-                column.rpartition(".")[2 if column.endswith("type") else 0] or column for column in shown
-            ]
-            table(headers, rows, title=name if len(data) > 1 else None)
-    for name in _ADVICE:
-        for line in data.get(name) if isinstance(data.get(name), list) else [data.get(name)]:  # type: ignore[union-attr]
-            if line:
-                print(plain(line))
+            table([_header(column) for column in shown], rows, title=name if len(data) > 1 else None)
+        else:
+            print(plain(f"{name}: {_text(name, value)}"))
+    for advice in filter(None, map(data.get, _ADVICE)):
+        print(plain(advice if isinstance(advice, str) else "\n".join(advice)))
+
+
+def _header(column: str) -> str:
+    """`check_config.type` is headed `type`, and `attached_to.id` `attached_to`."""
+    name, _, inner = column.partition(".")
+    return inner if inner == "type" else name
 
 
 def _cell(column: str, row: dict[str, Any]) -> Any:

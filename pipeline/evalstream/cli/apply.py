@@ -58,15 +58,11 @@ def apply_file(connection: "Connection", path: Path, **how: bool) -> Any:
     """To a server it sends the file without what only a local file may set, and says so."""
     if not connection.settings.url:
         return connection.call("apply_file", path=str(path.absolute()), **how)
-    from evalstream.catalog.local_only import local_fields
+    from evalstream.catalog.local_only import strip_local
     from evalstream.catalog.yaml_file import load_config
 
-    file, left_out = load_config(path), set()
-    for resource in file.config.resources:
-        for _, _, holder, field in local_fields(resource):
-            if getattr(holder, field):
-                setattr(holder, field, None)
-                left_out.add(field)
+    file = load_config(path)
+    left_out = {field for resource in file.config.resources for field in strip_local(resource)}
     with file.located():
         try:
             applied = connection.call(

@@ -107,6 +107,12 @@ def _kinds(annotation: Any) -> set[Any]:
     return {kind for member in members for kind in _kinds(member)} or {str}
 
 
+def _choices(annotation: Any) -> list[str]:
+    """The values of a `Literal`, which may be optional."""
+    values = (value for member in (annotation, *get_args(annotation)) for value in get_args(member))
+    return [value for value in values if isinstance(value, str) and value]
+
+
 def _argument(name: str, field: FieldInfo) -> inspect.Parameter:
     kind: Any = list[str] if list in _kinds(field.annotation) else str
     return option(
@@ -116,7 +122,7 @@ def _argument(name: str, field: FieldInfo) -> inspect.Parameter:
 
 def _option(name: str, field: FieldInfo, hidden: bool) -> inspect.Parameter:
     flag, kinds, notes = f"--{name.replace('_', '-')}", _kinds(field.annotation), [field.description]
-    flags, kind, metavar = [*_SHORT.get(name, ()), flag], str, "TEXT"
+    flags, metavar = [*_SHORT.get(name, ()), flag], "TEXT"
     if bool in kinds:
         flags[-1] += "" if field.default is False else f"/--no-{flag[2:]}"
         return option(
@@ -125,12 +131,7 @@ def _option(name: str, field: FieldInfo, hidden: bool) -> inspect.Parameter:
     if dict in kinds:
         metavar = "YAML"
         notes.append("JSON or YAML, or @FILE.")
-    elif choices := [
-        c
-        for member in (field.annotation, *get_args(field.annotation))
-        for c in get_args(member)
-        if isinstance(c, str) and c
-    ]:
+    elif choices := _choices(field.annotation):
         metavar = "|".join(choices)
     if name in _WINDOW and field.is_required():
         notes.append(f" [default: {_WINDOW[name]}]")
@@ -140,7 +141,7 @@ def _option(name: str, field: FieldInfo, hidden: bool) -> inspect.Parameter:
         notes.append(" [required]")
     elif isinstance(field.default, int | float | str) and field.default != "":
         notes.append(f" [default: {field.default}]")
-    many: Any = list[str] if list in kinds else kind
+    many: Any = list[str] if list in kinds else str
     details = typer.Option(*flags, metavar=metavar, help=" ".join(filter(None, notes)), hidden=hidden)
     return option(name, Annotated[many | None, details])
 

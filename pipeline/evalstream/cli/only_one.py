@@ -20,10 +20,11 @@ def fill_in(connection: "Connection", op: Operation, arguments: dict[str, Any]) 
         return
     if "config_id" in missing and op.name.startswith("delete"):
         raise BadInput("name the dashboard: nothing is deleted on a guess")
-    things = "dashboards" if "config_id" in needed else "resources"
-    known = connection.call("list_performance_dashboards" if things == "dashboards" else "list_resources")[
-        things
-    ]
+    if "config_id" in needed:
+        things, listing = "dashboards", "list_performance_dashboards"
+    else:
+        things, listing = "resources", "list_resources"
+    known = connection.call(listing)[things]
     names = ["resource_type", *(name for name in FOUND if name in needed)]
     fitting = [
         thing for thing in known if all(arguments.get(name, thing[name]) == thing[name] for name in names)

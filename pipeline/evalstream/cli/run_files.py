@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalstream.cli.run_output import Json, grid, reasons, title, totals
 from evalstream.cli.terminal import plain
-from evalstream.cli.wording import as_markdown
+from evalstream.cli.wording import as_markdown, markdown_table
 from evalstream.client.connection import Connection
 from evalstream.errors import BadInput
 
@@ -85,8 +85,7 @@ def _markdown(summary: Json) -> str:
     lines = [f"### [{as_markdown(title(summary))}](<{summary['url']}>)", ""]
     lines += [f"{as_markdown(line)}\n" for line in (*totals(summary), *notes)]
     if rows:
-        first, *rest = (f"| {' | '.join(map(as_markdown, row))} |" for row in (headers, *rows))
-        lines += [first, "|" + " --- |" * len(headers), *rest, ""]
+        lines += [*markdown_table(headers, rows), ""]
     lines += [
         f"- **{as_markdown(what)}**: {as_markdown(why)} (`{run}`)" for what, why, run in reasons(summary)
     ]

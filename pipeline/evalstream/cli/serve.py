@@ -31,10 +31,10 @@ def serve(
     async def prepare(runtime: "Runtime") -> None:
         if config:
             applied = await OPERATIONS["apply_file"].run(runtime, {"path": config, "only_if_changed": True})
-            for line in [f"Applied {config}: {len(applied.changes)} changes."] * bool(
-                applied.changes
-            ) + applied.notes:
-                log.info("%s", line)
+            if applied.changes:
+                log.info("Applied %s: %d changes.", config, len(applied.changes))
+            for note in applied.notes:
+                log.info("%s", note)
 
     async def announce(runtime: "Runtime") -> None:
         log.info("Serving %s", runtime.urls.base)

@@ -1,6 +1,7 @@
 """How commands spell rates, money and moments."""
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&!#$]|(?<=\w):(?=//)|(?<=www)\.|@")
@@ -35,3 +36,8 @@ def as_markdown(text: str) -> str:
     return _MARKUP.sub(
         lambda match: "@\u200b" if match[0] == "@" else f"\\{match[0]}", " ".join(text.split())
     )
+
+
+def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    cells = [headers, ["---"] * len(headers), *rows]
+    return [f"| {' | '.join(as_markdown(str(cell)) for cell in row)} |" for row in cells]

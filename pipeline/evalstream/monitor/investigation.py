@@ -48,21 +48,20 @@ class Investigator:
         return tallies.unrouted(self.db, self.window)
 
     def investigate(self, targets: Sequence[tuple[Entry, Dashboard]]) -> Investigation:
-        window, uids = (
-            self.window,
-            [entry.dashboard_uids[dashboard.config_id] for entry, dashboard in targets],
-        )
+        window = self.window
+        uids = [entry.dashboard_uids[dashboard.config_id] for entry, dashboard in targets]
         earlier = Window(max(0, 2 * window.start - window.end), window.start)
         cells = by_uid(counts.cells(self.db, uids, window, HOUR))
         before = by_uid(counts.cells(self.db, uids, earlier, 7 * DAY))
         events = tallies.of_dashboards(self.db, uids, window)
         found = []
         for (entry, dashboard), uid in zip(targets, uids, strict=True):
-            found.append(self._dashboard(entry, dashboard, cells[uid], before[uid], events[uid]))
-            found[-1].why_empty, found[-1].warnings = self.explain(
+            findings = self._dashboard(entry, dashboard, cells[uid], before[uid], events[uid])
+            findings.why_empty, findings.warnings = self.explain(
                 entry, dashboard, bool(cells[uid]), events[uid]
             )
-            found[-1].next_steps = advice.next_steps(found[-1])
+            findings.next_steps = advice.next_steps(findings)
+            found.append(findings)
         found.sort(key=lambda findings: -findings.totals.failed)
         start, end = to_datetime(window.start), to_datetime(window.end)
         return Investigation(
@@ -90,11 +89,8 @@ class Investigator:
         before: list[Cell],
         events: Counter[EventOutcome],
     ) -> DashboardFindings:
-        key, config_id, uid = (
-            entry.resource.key,
-            dashboard.config_id,
-            entry.dashboard_uids[dashboard.config_id],
-        )
+        key, config_id = entry.resource.key, dashboard.config_id
+        uid = entry.dashboard_uids[config_id]
         now, then = (add_up(some, lambda cell: cell.check_id) for some in (cells, before))
         names = {check.check_id: check.title for check in entry.resource.checks}
         checks = [
@@ -205,10 +201,7 @@ def _gathering(parts: list[Slice], whole: Slice) -> Iterator[tuple[float, Concen
         rated, failed = whole.rated - part.rated, whole.failed - part.failed
         if not rated or part.failed < 3 or part.rated < 10:
             continue
-        rate, elsewhere, z = (
-            part.failed / part.rated,
-            failed / rated,
-            z_score(part.failed, part.rated, failed, rated),
-        )
+        rate, elsewhere = part.failed / part.rated, failed / rated
+        z = z_score(part.failed, part.rated, failed, rated)
         if z >= _GATHERING_Z and rate >= 1.5 * elsewhere and part.failed >= 0.1 * whole.failed:
             yield z, Concentration(part.key, part.value, rate, elsewhere, part.failed / whole.failed)

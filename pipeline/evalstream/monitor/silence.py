@@ -85,9 +85,10 @@ def _standing(resource: Resource, dashboard: Dashboard, events: Counter[EventOut
 def _lost_on_the_way(resource: Resource, unrouted: Unrouted) -> Iterator[str]:
     yield "No events reached it in this window."
     unknown = {key: count for key, outcome, count in unrouted if outcome == "unknown_resource"}
-    if early := unknown.pop(resource.key, 0) + sum(
-        n for k, o, n in unrouted if (k, o) == (resource.key, "no_dashboard")
-    ):
+    undirected = sum(
+        count for key, outcome, count in unrouted if (key, outcome) == (resource.key, "no_dashboard")
+    )
+    if early := unknown.pop(resource.key, 0) + undirected:
         yield f"{_events(early)} sent before this dashboard existed."
     alike = get_close_matches(resource.resource_id, [resource_id for _, resource_id in unknown], n=3)
     for (kind, resource_id), count in sorted(unknown.items(), key=lambda item: item[0][1] not in alike)[:3]:

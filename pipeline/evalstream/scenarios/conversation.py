@@ -72,10 +72,8 @@ class Conversation:
                 elif part.kind == "reply":
                     replies.append(part.text)
                 elif part.kind == "call":
-                    call_id, function = (
-                        part.call_id or f"call_{index}",
-                        {"name": part.tool, "arguments": part.text},
-                    )
+                    call_id = part.call_id or f"call_{index}"
+                    function = {"name": part.tool, "arguments": part.text}
                     calls.append({"id": call_id, "type": "function", "function": function})
                     text = results[index].text if index in results else ""
                     answers.append({"role": "tool", "tool_call_id": call_id, "content": text})

@@ -91,10 +91,8 @@ class Endpoint:
                         raise Broke(f"the agent's url sent over {MAX_MESSAGE_BYTES // 2**20} MB at once")
         except httpx2.HTTPError as error:
             raise Broke(f"the agent's url gave no answer: {str(error) or type(error).__name__}") from None
-        if response.status_code in (
-            401,
-            403,
-        ):  # Servers echo part of the key here, so their words are left out.
+        if response.status_code in (401, 403):
+            # Servers echo part of the key here, so their words are left out.
             raise Broke(f"the agent's url refused the key (HTTP {response.status_code}); see `api_key_env`")
         if not response.is_success:
             said = data.decode(errors="replace")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalstream.catalog.local_only import local_fields
+from evalstream.catalog.local_only import local_fields, strip_local
 from evalstream.catalog.simulation_rules import bad_simulation
 from evalstream.errors import BadInput, NotFound, unknown
 from evalstream.model.base import Invalid
@@ -69,8 +69,7 @@ def _plan(
             (check for check in resource.checks if check.check_id in used), key=lambda c: c.check_id
         ),
     ).model_copy(deep=True)
-    for _, _, holder, field in local_fields(needed):
-        setattr(holder, field, None)
+    strip_local(needed)
     homes = {home.test_set_id: home for home, _ in chosen}
     inherited = {id_: config or home.tool_simulation_config for id_, home in homes.items()}
     return BatchPlan(

@@ -134,9 +134,8 @@ class Batches:
 
     def _take_results(self, slot: Slot, record: RunRecord) -> None:
         answered = [(result.check_id, result.revision) for result in record.results if result.verdict]
-        if answered != list(zip(slot.check_ids, slot.revisions, strict=True)) or len(answered) < len(
-            record.results
-        ):
+        expected = list(zip(slot.check_ids, slot.revisions, strict=True))
+        if answered != expected or len(record.results) != len(expected):
             raise BadInput(
                 f"run {slot.number} needs one verdict for each of its case's checks", "progress.ended"
             )

@@ -98,6 +98,5 @@ def _interleave(messages: list[Message], calls: list[Call], places: dict[int, in
     ]
     last = acts[-1].number if acts and acts[-1].kind == "reply" else None
     before.setdefault(last, []).extend(waiting)
-    return [m for message in messages for m in (*before.pop(message[0].number, []), message)] + before.get(
-        None, []
-    )
+    placed = [each for message in messages for each in (*before.pop(message[0].number, []), message)]
+    return placed + before.get(None, [])

@@ -13,9 +13,11 @@ from starlette.responses import Response
 
 from evalstream.errors import BadInput, EvalstreamError, RetryLater, TooLarge
 from evalstream.model.base import Invalid
+from evalstream.model.nesting import too_deep
 
 MAX_OPERATION_BYTES = 16 * 2**20
 MAX_DEPTH = 64
+_TOO_DEEP = f"the body is nested over {MAX_DEPTH} levels deep"
 _GZIP = b"\x1f\x8b"
 
 
@@ -65,13 +67,10 @@ async def read_arguments(request: Request) -> dict[str, Any]:
     except ValueError as error:
         raise BadInput(f"the body must be a JSON object in UTF-8: {error}") from None
     except RecursionError:
-        raise BadInput(f"the body is nested over {MAX_DEPTH} levels deep") from None
-    level: list[Any] = [arguments]
-    for _ in range(MAX_DEPTH):
-        inner = (value.values() if isinstance(value, dict) else value for value in level)
-        if not (level := [item for items in inner for item in items if isinstance(item, dict | list)]):
-            return arguments
-    raise BadInput(f"the body is nested over {MAX_DEPTH} levels deep")
+        raise BadInput(_TOO_DEEP) from None
+    if too_deep(arguments, MAX_DEPTH):
+        raise BadInput(_TOO_DEEP)
+    return arguments
 
 
 def json_response(body: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
