@@ -62,3 +62,24 @@ def test_a_server_that_is_away_never_blocks_or_breaks_the_application(monkeypatc
     assert [record.levelno for record in caplog.records] == [
         logging.ERROR
     ] * 2 and "hunter2" not in caplog.text
+
+
+def test_flush_waits_for_all_threads_that_sent_first_at_once(app):
+    shop = app.resource()
+    program = f"""import os, threading, time
+from evalstream.client import sender
+load, ready, sent = sender.load_settings, threading.Barrier(8), []
+sender.load_settings = lambda: time.sleep(0.1) or load()
+def send():
+    ready.wait()
+    sent.append(sender.send({shop.key[1]!r}, [{{"role": "assistant", "content": "Hello"}}]))
+def slow(self, *given, deliver=sender.Sender._deliver):
+    time.sleep(0 if self is sender._sender(os.getpid()) else 1)
+    deliver(self, *given)
+sender.Sender._deliver = slow
+threads = [threading.Thread(target=send) for _ in range(8)]
+for thread in threads: thread.start()
+for thread in threads: thread.join()
+os._exit(not (sender.flush() and all(future.done() for future in sent)))"""
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"EVALSTREAM_URL": app.url}, check=True)
+    assert shop.totals(start_date="1h", end_date="now") == {"passed": 8}

@@ -8,7 +8,6 @@ import time
 from collections import deque
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
-from functools import cache
 from typing import Any
 from uuid import uuid4
 
@@ -22,6 +21,7 @@ MAX_QUEUED_BYTES = 128 * 2**20
 PATIENCE = 300.0
 EXIT_SECONDS = 10.0
 log = logging.getLogger("evalstream")
+_senders: dict[int, "Sender"] = {}
 
 
 def send(
@@ -58,15 +58,16 @@ def flush(timeout: float | None = None) -> bool:
     return _sender(os.getpid()).flush(timeout)
 
 
-@cache
 def _sender(pid: int) -> "Sender":
     """One for each process, since a thread does not survive a fork."""
-    settings = load_settings()
-    sender = Sender(
-        settings if settings.url or settings.kafka else settings.model_copy(update={"url": settings.own_url})
-    )
-    atexit.register(lambda: sender.finish() if os.getpid() == pid else None)
-    return sender
+    if pid not in _senders:
+        settings = load_settings()
+        if not (settings.url or settings.kafka):
+            settings = settings.model_copy(update={"url": settings.own_url})
+        # Threads that arrive together must share one, or `flush` would miss the others' events.
+        if _senders.setdefault(pid, sender := Sender(settings)) is sender:
+            atexit.register(lambda: sender.finish() if os.getpid() == pid else None)
+    return _senders[pid]
 
 
 class Sender:
