@@ -78,3 +78,14 @@ def test_json_is_not_mixed_with_what_the_agent_prints_and_an_edited_file_counts(
     )
     (tmp_path / "bot.py").write_text(CODE)
     assert command("publish", "v1", "--new", cwd=tmp_path).returncode == 1
+
+
+def test_a_set_that_is_taken_out_of_the_file_is_said_to_be_kept(tmp_path):
+    write_agent(tmp_path)
+    config = tmp_path / "evals.yaml"
+    command("apply", cwd=tmp_path)
+    config.write_text(config.read_text().replace("spins", "other"))
+    assert (
+        "does not name (--prune removes it): spins"
+        in command("run", "--test-set", "fine", cwd=tmp_path).stderr
+    )

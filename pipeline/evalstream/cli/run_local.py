@@ -48,9 +48,10 @@ class LocalAgent:
         """A data folder follows the file that it was made from. What a server is using is never changed in passing."""
         if connection.settings.url or connection.settings.clickhouse:
             return False
-        return bool(
-            connection.call("follow_own_file", **self.names, path=str(self.path.absolute()))["follows"]
-        )
+        followed = connection.call("follow_own_file", **self.names, path=str(self.path.absolute()))
+        for note in followed["notes"]:
+            tell(f"As `evalstream apply` would: {note}")
+        return bool(followed["follows"])
 
     def run(self, connection: Connection, plans: list[Any], concurrency: int | None) -> list[str]:
         """Returns the ids of the batches. None starts unless all can."""

@@ -1,37 +1,31 @@
 """Batches of scenario runs: starting, following, comparing and removing them."""
 
 import asyncio
-import logging
 import time
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from evalstream.errors import BadInput, EvalstreamError, NotFound, Overloaded, unknown
+from evalstream.errors import BadInput, NotFound, unknown
 from evalstream.model.base import Id, Name, refuse
 from evalstream.model.batch import UNDER_WAY, Batch, BatchPlan, BatchSummary, CaseChange, read_run_id, run_id
-from evalstream.model.resource import Entry, Resource
+from evalstream.model.resource import Resource
 from evalstream.model.run import Run
 from evalstream.model.simulation import Simulation
 from evalstream.model.text import counted
 from evalstream.operations.common import Cursor, Done, MaybeOnResource, OnResource, PageSize, paged
 from evalstream.operations.definition import operation
+from evalstream.operations.launching import drive, open_batch, open_runner
 from evalstream.runtime import Runtime
 from evalstream.scenarios.comparing import compare
-from evalstream.scenarios.driving import Driver
 from evalstream.scenarios.planning import plan_cases, plan_set
 from evalstream.scenarios.progress import Progress
-from evalstream.scenarios.runner import Means, Runner
 from evalstream.settings import Concurrency
 from evalstream.store import batches_runs
 
-# Each may have a process for every run under way.
-MAX_BATCHES_AT_ONCE = 8
 _POLL_SECONDS = 0.2
-log = logging.getLogger(__name__)
 
 
 class ChooseCases(OnResource):
@@ -73,49 +67,6 @@ class Started:
     eval_run_ids: list[str]
     url: str
     notes: list[str]
-
-
-def with_agent_versions(runtime: Runtime, plan: BatchPlan) -> BatchPlan:
-    known = runtime.catalog.entries()
-    for node in plan.resource.nodes:
-        if (nested := known.get(("agent", node.agent_id or ""))) and nested.resource.active_version:
-            plan.agent_versions[nested.resource.resource_id] = nested.resource.active_version
-    return plan
-
-
-async def open_runner(runtime: Runtime, entry: Entry, plan: BatchPlan) -> Runner:
-    if entry.source_dir is None:
-        raise BadInput(
-            "this server has no agent to run, since only a local file can name one. Apply the YAML on the server,"
-            " or use `evalstream run` or `evalstream publish` where the code is"
-        )
-    if len(runtime.jobs) >= MAX_BATCHES_AT_ONCE:
-        raise Overloaded(f"{MAX_BATCHES_AT_ONCE} batches are running; wait for one, or cancel it")
-    await asyncio.to_thread(with_agent_versions, runtime, plan)
-    means = Means(runtime.settings, runtime.masker, runtime.models, runtime.judge)
-    runner = await asyncio.to_thread(Runner, plan, entry.resource, Path(entry.source_dir), means)
-    await runner.open()
-    return runner
-
-
-async def open_batch(runtime: Runtime, runner: Runner) -> Batch:
-    try:
-        return await asyncio.to_thread(runtime.batches.open, runner.plan)
-    except BaseException:
-        await runner.close()
-        raise
-
-
-async def drive(runtime: Runtime, runner: Runner, batch: Batch, concurrency: int | None) -> None:
-    async def report(progress: Progress) -> Batch:
-        return await asyncio.to_thread(runtime.batches.record, batch.eval_batch_id, progress)
-
-    try:
-        await Driver(runner, batch.eval_batch_id, report).drive(
-            concurrency or runtime.settings.scenario_concurrency
-        )
-    except EvalstreamError as error:
-        log.warning("The batch %s was given up: %s", batch.eval_batch_id, error)
 
 
 @operation("write", "batches start")

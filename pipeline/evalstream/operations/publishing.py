@@ -15,9 +15,9 @@ from evalstream.model.batch import Batch, GateOutcome, SetOutcome
 from evalstream.model.resource import Entry, Publication, Version, pick
 from evalstream.model.scenario import PublishGate
 from evalstream.model.time import now
-from evalstream.operations.batches import drive, open_batch, open_runner
 from evalstream.operations.common import OnResource, edit
 from evalstream.operations.definition import operation
+from evalstream.operations.launching import drive, open_batch, open_runner
 from evalstream.runtime import Runtime
 from evalstream.scenarios import gate
 from evalstream.scenarios.runner import Runner

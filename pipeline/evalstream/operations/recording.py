@@ -3,7 +3,7 @@
 They are not listed in OpenAPI or MCP: nothing but a runner has any business reporting results.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -15,9 +15,10 @@ from evalstream.errors import BadInput
 from evalstream.model.base import Id, Strict, refuse
 from evalstream.model.batch import Batch, BatchPlan
 from evalstream.model.resource import Config, Resource, Version, pick
-from evalstream.operations.batches import ChooseCases, with_agent_versions
+from evalstream.operations.batches import ChooseCases
 from evalstream.operations.common import OnResource
 from evalstream.operations.definition import operation
+from evalstream.operations.launching import with_agent_versions
 from evalstream.operations.local import load_checks
 from evalstream.operations.publishing import OnVersion, Published, conclude
 from evalstream.operations.resources import Applying, apply_and_erase
@@ -33,6 +34,7 @@ class FollowFile(OnResource):
 @dataclass
 class Followed:
     follows: bool
+    notes: list[str] = field(default_factory=list)
 
 
 @operation("local", None)
@@ -46,8 +48,8 @@ def follow_own_file(runtime: Runtime, request: FollowFile) -> Followed:
         return Followed(False)
     with file.located():
         load_checks(file)
-        apply_and_erase(runtime, Config(resources=[wanted]), file, Applying())
-    return Followed(True)
+        applied = apply_and_erase(runtime, Config(resources=[wanted]), file, Applying())
+    return Followed(True, applied.notes)
 
 
 class PlanBatch(ChooseCases):
