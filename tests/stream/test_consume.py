@@ -1,6 +1,7 @@
 """The stream's promises about offsets, with stages that only take notes."""
 
 import asyncio
+import time
 
 import pytest
 
@@ -84,6 +85,19 @@ async def test_a_hung_sampler_ends_the_worker_and_names_the_place(kafka, setting
     assert runtime.sampler.thread.daemon, "the hung call would keep the process alive"
     runtime.sampler.go.set()
     assert sample_offsets(kafka, settings)[2] == (0, 3)
+
+
+async def test_a_backlog_with_a_slow_check_is_taken_in_steps_that_do_not_count_as_hung(
+    kafka, settings, monkeypatch
+):
+    monkeypatch.setattr(stages, "STEP_SECONDS", 0.2)
+    runtime = Runtime(settings)
+    process = runtime.sampler.process
+    runtime.sampler.process = lambda records: time.sleep(0.005 * len(records)) or process(records)
+    kafka.send(settings["kafka_topic"], numbered(200))
+    async with runtime.consuming("sample"):
+        await until(lambda: len(runtime.sampler.values) == 200)
+    assert max(map(len, runtime.sampler.calls)) <= 40
 
 
 async def test_commits_stop_at_a_request_that_hangs(kafka, settings):
