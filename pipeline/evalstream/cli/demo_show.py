@@ -69,6 +69,8 @@ async def feed_server(settings: Settings, once: bool, local: Settings | None = N
                 await asyncio.sleep(0.3)
         show_investigation(await call("investigate_failures", resource_id="shop", config_id="production"))
     if once:
+        if local:
+            print("\nThe links open while the demo keeps serving: run it without --once.")
         return
     print(
         f"\nOpen {settings.url}  (Ctrl-C stops). Generated traffic keeps arriving. In another terminal, try:"

@@ -76,6 +76,7 @@ class DashboardFindings(Comparison):
 class Investigation:
     start_date: datetime
     end_date: datetime
+    url: str
     summary: str
     dashboards: list[DashboardFindings]
     warnings: list[str]

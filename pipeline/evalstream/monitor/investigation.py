@@ -65,7 +65,7 @@ class Investigator:
         found.sort(key=lambda findings: -findings.totals.failed)
         start, end = to_datetime(window.start), to_datetime(window.end)
         return Investigation(
-            start, end, advice.summary(found), found, advice.unrouted_warnings(self._unrouted)
+            start, end, self.urls.base, advice.summary(found), found, advice.unrouted_warnings(self._unrouted)
         )
 
     def explain(
@@ -149,19 +149,17 @@ class Investigator:
             return []
         # Where the list was cut, its rarest shapes stand for those that were left out.
         rarest = [shape for shape in shapes if shape.results == shapes[-1].results]
-        read = sum({shape.check_id: shape.of_check for shape in shapes}.values())
-        unlisted = (read - sum(shape.results for shape in shapes)) / len(rarest)
+        listed = sum(shape.results for shape in shapes)
+        # More may be listed than were counted a moment ago.
+        read = max(listed, sum({shape.check_id: shape.of_check for shape in shapes}.values()))
+        unlisted = (read - listed) / len(rarest)
         groups = []
         for members in group_alike([shape.shape for shape in shapes]):
             alike = [shapes[index] for index in members]
             share = sum(s.results + unlisted * (s.results == rarest[0].results) for s in alike) / read
             keys = list(dict.fromkeys(key for shape in alike[:2] for key in shape.examples))[:2]
             examples = [Example(key.eval_run_id, self.urls.run(key.eval_run_id)) for key in keys]
-            groups.append(
-                ReasonGroup(
-                    alike[0].reason, round(share * total), share, read != total or unlisted > 0, examples
-                )
-            )
+            groups.append(ReasonGroup(alike[0].reason, round(share * total), share, listed < total, examples))
         return sorted(groups, key=lambda group: -group.share)[:MAX_GROUPS]
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from evalstream.model.time import DAY, HOUR, Window, now
+from evalstream.model.time import HOUR, Window, now
 from evalstream.store import counts, runs
 from evalstream.store.counts import Cell, Span
 from evalstream.store.database import Database
 from evalstream.store.runs import RunKey, RunRow
 
-MAX_SHAPES = 3000
+MAX_SHAPES = 1000
 # Reasons that differ only in their numbers are one shape.
 SHAPE = r"replaceRegexpAll(reason, 'messages? [0-9]+(, [0-9]+)*( and others)?|[0-9]+', '#')"
 
@@ -49,13 +49,13 @@ class Selection:
         return hours
 
 
-def newest_hours(by_hour: Counter[int], wanted: int) -> list[int]:
+def newest_hours(by_hour: Counter[int], wanted: int) -> Counter[int]:
     """The fewest, going back in time, that hold so many runs."""
-    hours = []
+    hours: Counter[int] = Counter()
     for hour in sorted(by_hour, reverse=True):
         if wanted <= 0:
             break
-        hours.append(hour)
+        hours[hour] = by_hour[hour]
         wanted -= by_hour[hour]
     return hours
 
@@ -66,8 +66,8 @@ def page(db: Database, selection: Selection, size: int, before: RunKey | None = 
     if before:
         window = Window(window.start, min(window.end, before.completed_at + 1))
     parameters = {"check_ids": list(selection.check_ids)}
-    # Most pages are filled by the last day, which is quicker to read than the counts.
-    recent = Window(max(window.start, min(window.end, now()) - DAY), window.end)
+    # Most pages are filled by the last hours, which are quicker to read than the counts.
+    recent = Window(max(window.start, min(window.end, now()) - 2 * HOUR), window.end)
     found = runs.newest(db, selection.where([recent]), size, before, **parameters)
     if len(found) == size or recent == window:
         return found
@@ -96,26 +96,39 @@ class Shape(NamedTuple):
 
 
 def shapes(
-    db: Database, uid: int, window: Window, verdict: str, hours: Mapping[str, list[int]]
+    db: Database, uid: int, window: Window, verdict: str, hours: Mapping[str, Counter[int]]
 ) -> list[Shape]:
-    """Each check's commonest reasons for the verdict in its hours. Among equally common ones, an even sample."""
-    selection = Selection(uid, window)
+    """Each check's commonest reasons for the verdict. Among equally common ones, an even sample.
+
+    `hours` has the hours to read for each check, and how many such results each holds.
+    """
     read = counts.spans_of(hour for own in hours.values() for hour in own)
+    # A run is one number here, since tuples are several times slower to compare.
     rows = db.query(
-        f"""SELECT check_id, {SHAPE} AS shape, sum(n) AS results, sum(sum(n)) OVER (PARTITION BY check_id),
-            argMax(reason, latest), arrayDistinct([max(latest), min(earliest)]) FROM (
-            SELECT check_id, reason, count() AS n, max(run) AS latest, min(run) AS earliest FROM (
-                SELECT (toUnixTimestamp64Micro(completed_at), conversation_hash) AS run, check_ids, verdicts, reasons
-                FROM current_runs WHERE {selection.where(read)} AND has(verdicts, '{verdict}')
-            ) ARRAY JOIN check_ids AS check_id, verdicts AS verdict, reasons AS reason
-            WHERE verdict = '{verdict}' AND run.1 >= {{since:Array(Int64)}}[indexOf({{ids:Array(String)}}, check_id)]
-            GROUP BY check_id, reason
-        ) GROUP BY check_id, shape ORDER BY results DESC, cityHash64(shape) LIMIT {MAX_SHAPES} BY check_id""",
+        f"""SELECT check_id, {SHAPE} AS shape, count() AS results, argMax(reason, run), max(run), min(run) FROM (
+            SELECT toUnixTimestamp64Micro(completed_at) AS moment,
+                bitShiftLeft(toUInt128(moment), 64) + conversation_hash AS run,
+                arrayFilter((_, v) -> v = '{verdict}', check_ids, verdicts) AS own_checks,
+                arrayFilter((_, v) -> v = '{verdict}', reasons, verdicts) AS own_reasons
+            FROM current_runs WHERE {Selection(uid, window).where(read)}
+        ) ARRAY JOIN own_checks AS check_id, own_reasons AS reason
+        WHERE moment >= {{since:Array(Int64)}}[indexOf({{ids:Array(String)}}, check_id)]
+        GROUP BY check_id, shape ORDER BY results DESC, cityHash64(shape) LIMIT {MAX_SHAPES} BY check_id""",
         ids=list(hours),
         since=[min(own, default=0) for own in hours.values()],
     )
+    totals = {check_id: own.total() for check_id, own in hours.items()}
     return [
-        Shape(row[0], row[1], row[2], row[3], row[4], [RunKey(uid, *run) for run in row[5]]) for row in rows
+        Shape(
+            check_id,
+            shape,
+            results,
+            totals[check_id],
+            reason,
+            [RunKey(uid, *divmod(run, 2**64)) for run in ends],
+        )
+        for check_id, shape, results, reason, *ends in rows
+        if check_id in totals
     ]
 
 

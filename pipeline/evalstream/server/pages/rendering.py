@@ -43,10 +43,6 @@ def usd(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def moment(when: datetime) -> str:
     year = "" if when.year == datetime.now(UTC).year else f" {when.year}"
     return f"{when.day} {when:%b}{year}, {when:%H:%M}"
