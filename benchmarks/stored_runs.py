@@ -56,7 +56,8 @@ def insert(
         f"""INSERT INTO run_rows (dashboard_uid, completed_at, conversation_hash, rank, resource_type, resource_id,
             config_id, conversation_id, version_id, metadata, check_ids, check_names, revisions, verdicts, outcome,
             reasons, cited_messages, received_at)
-        SELECT {uid}, fromUnixTimestamp64Micro(toInt64({window.start} + number * {(window.end - window.start) // count}))
+        SELECT {uid},
+            fromUnixTimestamp64Micro(toInt64({window.start} + number * {(window.end - window.start) // count}))
                 AS moment,
             cityHash64(number), {rank}, 'agent', '{RESOURCE_ID}', 'production', concat('c-', number),
             if(number < {count} * 0.9, 'v1', 'v2'),

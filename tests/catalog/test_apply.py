@@ -84,6 +84,13 @@ def test_a_file_sets_only_the_first_active_version(app):
     assert [v["status"] for v in shop.call("list_versions")["versions"]] == ["active", "draft"]
 
 
+def test_a_file_does_not_set_the_first_version_around_a_gate_that_stands(app):
+    versions, gate = [{"version_id": "v1"}], {"test_set_ids": ["set"]}
+    shop = app.resource(versions=versions, test_sets=[{"test_set_id": "set"}], publish_gate=gate)
+    assert "around the gate" in str(shop.apply(versions=versions, active_version="v1")["notes"])
+    assert shop.call("list_versions")["active_version"] is None
+
+
 def test_a_request_keeps_the_code_that_a_file_named(app, tmp_path):
     (tmp_path / "own_rules.py").write_text("def short(transcript):\n    return len(transcript.parts) < 3\n")
     (path := tmp_path / "evals.yaml").write_text(

@@ -86,7 +86,7 @@ def test_a_full_rescore_applies_edits_and_masking_flips_nothing(app):
 
 
 def test_a_long_rescore_goes_on_from_its_cursor(app, monkeypatch):
-    monkeypatch.setitem(rescoring._PAGE, False, 4)
+    monkeypatch.setattr(rescoring, "_PAGE", 4)
     monkeypatch.setattr(rescoring, "CALL_SECONDS", 0)
     shop = app.resource()
     app.send(*(shop.event("Hi") for _ in range(10)))

@@ -98,6 +98,11 @@ def _merge(entry: Entry, wanted: Resource, local: ConfigFile | None, prune: bool
                 (("versions",), f"{old.active_version} is the active version, so it cannot be removed")
             )
         new.active_version = old.active_version
+    elif new.active_version and old.publish_gate and old.publish_gate.test_set_ids:
+        notes.append(
+            f"{new.active_version} is not made active around the gate; `evalstream publish` does that"
+        )
+        new.active_version = None
     elif new.active_version:
         # From the beginning of time, so that conversations recorded before today are scored.
         entry.publications.append(Publication(version_id=new.active_version, at=0))

@@ -21,7 +21,7 @@ from evalstream.store.spend import Activity, Ledger
 
 # One call starts no new page after this long, so that it ends before clients and proxies give up on it.
 CALL_SECONDS = 20.0
-_PAGE = {True: 256, False: 2000}
+_PAGE = 256
 _ESTIMATE_SAMPLE = 50
 
 
@@ -83,16 +83,15 @@ class Rescorer:
     ) -> tuple[Rescored, RunKey | None]:
         """Goes back in time from `after`, and returns where to go on from if it did not reach the end."""
         done, deadline = Rescored(), time.monotonic() + CALL_SECONDS
-        size = _PAGE[any(check.is_judged for check in route.checks)]
         await asyncio.to_thread(self._ledger.refresh)
         while True:
-            page = await asyncio.to_thread(failures.page, self._db, selection, size, after)
+            page = await asyncio.to_thread(failures.page, self._db, selection, _PAGE, after)
             finished = [run for run in page if all(result.verdict for result in run.results)]
             done.skipped_pending += len(page) - len(finished)
             begun = await asyncio.to_thread(self._begin, plan, route, selection, finished)
             redone = await asyncio.gather(*(self._redo(plan, run, scoring, done) for run, scoring in begun))
             await asyncio.to_thread(self._save, [_attached_only(run, route, selection) for run in redone])
-            if len(page) < size:
+            if len(page) < _PAGE:
                 return done, None
             after = page[-1].key
             if time.monotonic() >= deadline:
