@@ -170,8 +170,14 @@ def measure() -> list[Figure]:
         ]
         if AIRLINE.is_dir():
             figures.append(both.of_airline().figure("Recorded 15 KB events, seven checks, 100%"))
-        many = both.of_many_resources(usual)
-    ratio = many.worker / whole.worker
-    what = f"6 KB events over {RESOURCES:,} resources with {10 * RESOURCES:,} checks, 100%"
-    measured = f"{many.figure(what).measured}; {ratio:.2f} of the worker's rate on one"
-    return [*figures, Figure(what, measured, "no slower (0.9)", ratio >= 0.9)]
+        spread = both.of_many_resources(usual)
+        beside = both.of_shop("beside-many", usual)
+    for rates, what in (
+        (beside, f"6 KB events of one resource among {RESOURCES:,} with {10 * RESOURCES:,} checks"),
+        (spread, f"6 KB events spread over all {RESOURCES:,}"),
+    ):
+        ratio = rates.worker / whole.worker
+        figures.append(
+            Figure(what, f"{ratio:.2f} of the rate with one resource", "no slower (0.9)", ratio >= 0.9)
+        )
+    return figures

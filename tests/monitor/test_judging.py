@@ -1,5 +1,6 @@
 """The stages' rules, on a server in this process. tests/faults has them under kills and outages."""
 
+import asyncio
 import time
 
 import pytest
@@ -96,6 +97,23 @@ def test_in_an_outage_a_run_waits_six_hours_and_is_then_infra(app, model, monkey
     model.outage = None
     verdicts = {run["conversation_id"]: run["verdict"] for run in finished(shop)}
     assert verdicts == {"waited 5.9": "PASS", "waited 6.1": "INFRA"}
+
+
+def test_a_run_whose_judge_request_was_lost_is_swept_up(app, model, monkeypatch):
+    shop, stage = app.resource([THANKS]), app.runtime.judging
+    pending = stage._pending
+    # Only the sweep, which asks for old runs, is let to see any.
+    monkeypatch.setattr(stage, "_pending", lambda after, by: pending(after, by if by < now() else 0))
+    monkeypatch.setattr(judging, "_SWEEP_SECONDS", 0.05)
+    for hours in (1, 7):
+        monkeypatch.setattr(batch, "now", lambda hours=hours: now() - hours * HOUR)
+        app.send(shop.event("thanks"))
+    sweeping = asyncio.run_coroutine_threadsafe(stage.sweep(), app.loop)
+    until(lambda: shop.totals() == {"pending": 1, "passed": 1})
+    sweeping.cancel()
+    monkeypatch.setattr(stage, "_pending", pending)
+    app.loop.call_soon_threadsafe(stage.wake)
+    finished(shop)
 
 
 @pytest.mark.parametrize(("size", "count", "most"), [(10, 700, 512), (300_000, 24, 16)])

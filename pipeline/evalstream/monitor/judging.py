@@ -36,6 +36,7 @@ GRACE_SECONDS = 10.0
 _LARGE_BYTES, _LARGE_AT_ONCE = 256 * 2**10, 16
 _FEED_PAGE = 2000
 _IDLE_SECONDS = 30.0
+_SWEEP_SECONDS = 60.0
 log = logging.getLogger(__name__)
 
 # Runs as they now stand, each with the results that are new in it.
@@ -103,7 +104,7 @@ class Judging:
             while True:
                 self._wake.clear()
                 after = (0, 0)
-                while page := await self._pending(after):
+                while page := await self._pending(after, now() + DAY):
                     for key, hashed in page:
                         after = key.completed_at, hashed
                         if key not in self._running:
@@ -115,8 +116,19 @@ class Judging:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._wake.wait(), _IDLE_SECONDS)
 
-    async def _pending(self, after: tuple[int, int]) -> list[tuple[ConversationKey, int]]:
-        return await patiently(lambda: asyncio.to_thread(runs.pending, self._db, after, _FEED_PAGE))
+    async def sweep(self) -> None:
+        """With a broker: finishes runs whose request never came, as when the topic's retention took it."""
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            # While there is work, an old run is more likely to be in the backlog than to be lost.
+            if not self._running:
+                overdue = await self._pending((0, 0), now() - int(PATIENCE * SECOND))
+                await asyncio.gather(*(self.handle(key) for key, _ in overdue[: self._concurrency]))
+
+    async def _pending(self, after: tuple[int, int], received_by: int) -> list[tuple[ConversationKey, int]]:
+        return await patiently(
+            lambda: asyncio.to_thread(runs.pending, self._db, after, _FEED_PAGE, received_by)
+        )
 
     async def _handle(self, key: ConversationKey) -> None:
         job = await patiently(lambda: self._loads.submit(key), quiet=True)

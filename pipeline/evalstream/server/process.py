@@ -121,6 +121,7 @@ async def _run_stages(runtime: Runtime, roles: Collection[Role], beside: Awaitab
         from evalstream.stream.worker import consume
 
         draining.append(consume(runtime, roles, stop))
+        endless += [runtime.judging.sweep()] if "judge" in roles else []
     elif roles:
         endless.append(runtime.judging.feed())
     tasks = [asyncio.create_task(part(work)) for work in (*endless, *draining)]

@@ -151,13 +151,15 @@ def newest(db: Database, where: str, limit: int, before: RunKey | None, **parame
 _PENDING = f"current_runs WHERE {_KEY} IN (SELECT {_KEY[1:-1]} FROM run_rows WHERE pending) AND pending"
 
 
-def pending(db: Database, after: tuple[int, int], limit: int) -> list[tuple[ConversationKey, int]]:
+def pending(
+    db: Database, after: tuple[int, int], limit: int, received_by: int
+) -> list[tuple[ConversationKey, int]]:
     """The conversations that wait for a judge, and their hashes, in order of (`completed_at`, hash)."""
     rows = db.query(
         f"""SELECT DISTINCT resource_type, resource_id, conversation_id,
             toUnixTimestamp64Micro(completed_at) AS moment, conversation_hash
         FROM {_PENDING} AND completed_at >= {at(after[0])} AND (moment, conversation_hash) > {numbers(after)}
-        ORDER BY moment, conversation_hash LIMIT {limit:d} WITH TIES"""
+        AND received_at <= {at(received_by)} ORDER BY moment, conversation_hash LIMIT {limit:d} WITH TIES"""
     )
     return [(ConversationKey(*row[:4]), row[4]) for row in rows]
 
