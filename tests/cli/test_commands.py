@@ -1,5 +1,6 @@
 """The commands, while a server holds the data folder."""
 
+import gzip
 import json
 
 import pytest
@@ -83,6 +84,14 @@ def test_a_file_goes_to_a_server_without_its_code_and_errors_keep_their_lines(ap
     assert "only a file on the server can set them: agent" in run("apply", path, "--url", app.url)
     path.write_text(text.replace("[a]", "[b]"))
     assert f"{path}:6: " in run("apply", path, "--url", app.url, code=2)
+
+
+def test_the_events_before_a_files_damage_are_sent(app, run, tmp_path):
+    shop = app.resource()
+    lines = "".join(f"{json.dumps(shop.event())}\n" for _ in range(500))
+    (path := tmp_path / "cut.jsonl.gz").write_bytes(gzip.compress(lines.encode())[:-100])
+    assert f"{path}: " in run("send", path, code=2)
+    assert shop.totals()["passed"] > 300
 
 
 def test_a_server_that_is_away_leaves_it_open(run):

@@ -11,7 +11,7 @@ from evalstream.catalog.yaml_file import ConfigFile
 from evalstream.cli.score_output import Output
 from evalstream.errors import BadInput, unknown
 from evalstream.formats import decode_event, read_transcript
-from evalstream.formats.records import Record, read_files
+from evalstream.formats.records import Record, in_batches, read_files
 from evalstream.model.checks import Check, PythonCheck
 from evalstream.model.event import Event, ResourceKey
 from evalstream.model.resource import Resource
@@ -64,20 +64,10 @@ class FileScorer:
     def read(self, paths: list[Path]) -> Iterator[list[Record]]:
         """The records, in batches. A file that cannot be read is named, and the others are still read."""
         for path in paths:
-            batch, size, fault = [], 0, None
             try:
-                for record in read_files([path]):
-                    batch.append(record)
-                    size += len(record[0] or b"")
-                    if size >= _BATCH_BYTES or len(batch) == _BATCH_EVENTS:
-                        yield batch
-                        batch, size = [], 0
+                yield from in_batches(read_files([path]), _BATCH_BYTES, _BATCH_EVENTS)
             except BadInput as error:
-                fault = str(error)
-            if batch:
-                yield batch
-            if fault:
-                self._output.error(fault)
+                self._output.error(str(error))
 
     def score(self, batch: list[Record]) -> Iterator[Scored]:
         """Bad events are named and left out."""

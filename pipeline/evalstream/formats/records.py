@@ -70,16 +70,21 @@ def read_lines(file: io.BufferedIOBase, prefix: str) -> Iterator[Record]:
 
 
 def in_batches(records: Iterable[Record], size: int, count: int = 20_000) -> Iterator[list[Record]]:
-    """Each ends once it has `size` bytes or `count` records."""
-    batch, total = [], 0
-    for record in records:
-        batch.append(record)
-        total += len(record[0] or b"")
-        if total >= size or len(batch) == count:
-            yield batch
-            batch, total = [], 0
+    """Each ends once it has `size` bytes or `count` records. What was read before a fault comes before it."""
+    batch, total, fault = [], 0, None
+    try:
+        for record in records:
+            batch.append(record)
+            total += len(record[0] or b"")
+            if total >= size or len(batch) == count:
+                yield batch
+                batch, total = [], 0
+    except BadInput as error:
+        fault = error
     if batch:
         yield batch
+    if fault:
+        raise fault
 
 
 def _goes_on(line: bytes, next_line: bytes) -> bool:
