@@ -135,6 +135,8 @@ class Campaign:
                 doubled += (config_id, run["conversation_id"]) in stored
                 stored[config_id, run["conversation_id"]] = _digest(run)
                 verdicts[run["verdict"]] += 1
+                if _digest(run) != self._expected.get((config_id, run["conversation_id"])):
+                    print("Not what `score` gave:", run, file=sys.stderr)
             counted = totals(site, traffic.RESOURCE_ID, config_id)
             miscounted += abs(counted["runs"] - verdicts.total()) + abs(counted["failed"] - verdicts["FAIL"])
         return {

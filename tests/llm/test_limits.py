@@ -129,6 +129,19 @@ async def test_a_request_that_fails_among_answered_ones_is_not_waited_on(models,
     assert poison.exception().trouble == "down"
 
 
+async def test_answers_to_requests_from_before_an_outage_put_no_blame_on_later_ones(
+    models, model_server, monkeypatch
+):
+    monkeypatch.setattr("evalstream.llm.models.OWN_FAULTS", 2)
+    model_server.respond = lambda asked: Reply("OK", delay=float(asked.text)) if asked.text != "Hi" else DOWN
+    slow = [ask(models, str(1 + number / 10)) for number in range(15)]
+    await until(lambda: len(model_server.requests) == 15)
+    later = ask(models, patience=3600)
+    await asyncio.gather(*slow)
+    model_server.respond = lambda asked: None
+    assert (await later).text == "OK"
+
+
 async def test_a_spent_account_is_not_hammered(models, model_server):
     model_server.outage = SPENT
     errors = await asyncio.gather(*(ask(models, patience=3600) for _ in range(200)), return_exceptions=True)

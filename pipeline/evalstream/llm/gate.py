@@ -34,7 +34,9 @@ class Gate:
     def __init__(self, model: str, most: int) -> None:
         self.limit = float(most)
         self.in_flight = 0
-        self.last_answer = -math.inf
+        self._last_answer = -math.inf
+        self.last_good_start = -math.inf
+        """When the newest request that was answered was sent. Older ones are still answered as an outage begins."""
         self.problem: ModelError | None = None
         """What an operator is shown: an outage or something to mend, but not a lone fault."""
         self._model = model
@@ -69,8 +71,9 @@ class Gate:
             self._probe = None
         self._admit()
 
-    def answered(self) -> None:
-        self.last_answer = time.monotonic()
+    def answered(self, turn: Turn) -> None:
+        self.last_good_start = max(self.last_good_start, turn.started)
+        self._last_answer = time.monotonic()
         self._fault, self._faults = None, 0
         self.limit = min(self._most, self.limit + max(0.2, 1 / self.limit))
         self.show(None)
@@ -78,7 +81,7 @@ class Gate:
     def failed(self, turn: Turn, fault: ModelError) -> None:
         now = time.monotonic()
         if self._fault is None:
-            self._failing_since = max(turn.started, self.last_answer)
+            self._failing_since = max(turn.started, self._last_answer)
         self._fault = fault
         self._faults += 1
         if fault.trouble == "rate_limited":

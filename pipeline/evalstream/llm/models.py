@@ -106,12 +106,12 @@ class Models:
                 if admit and (objection := admit()):
                     raise ModelError("not_admitted", objection)
                 answer = await self._send(api, request, self._seconds_for(gate, turn), on_spend)
-                gate.answered()
+                gate.answered(turn)
                 return answer
             except ModelError as fault:
                 if not fault.is_about_request:
                     gate.failed(turn, fault)
-                own_faults += fault.trouble == "down" and gate.last_answer > previous_start
+                own_faults += fault.trouble == "down" and gate.last_good_start > previous_start
                 if not fault.passes or own_faults >= OWN_FAULTS:
                     raise
                 if time.monotonic() >= gate.gives_up_at(turn):
