@@ -3,11 +3,14 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# It would draw on the constants of whatever is imported, so a seed's examples would change with the tests' order.
+providers._get_local_constants = lambda: providers._local_constants
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from evalstream.errors import BadInput
@@ -49,6 +49,7 @@ def test_any_layout_gives_the_same_events_at_their_lines(events, layout, line_en
 
 
 @given(EVENTS, st.sampled_from([None, 1]), st.integers(8, 60))
+@example([{'""': ['::"']}], None, 13)
 def test_in_an_array_an_item_over_the_limit_spoils_no_other(events, indent, limit):
     data = json.dumps(events, indent=indent).encode()
     whole = split(data)

@@ -40,7 +40,7 @@ def cut_at_brackets(
             return
         scan, source = _Scan(), f"{prefix}{line}"
         stop = valid_end or (scan.advance(data, start) if is_object else _end(_SCALAR, data, start))
-        item = data[start:stop] if scan.depth else data[start:stop].rstrip()
+        item = data[start:] if scan.depth else data[start:stop].rstrip()
         while scan.depth and (more := file.read(MAX_EVENT_BYTES)):
             line += data.count(b"\n", start, stop)
             data, start = data[stop:] + more, 0
