@@ -8,7 +8,7 @@ from evalstream.formats.records import Record
 from evalstream.monitor.batcher import Batcher
 from evalstream.monitor.sampling import Outcome, Sampler
 
-BATCH_BYTES = 12 * 2**20
+BATCH_BYTES = 8 * 2**20
 _STALLED_SECONDS = 30.0
 
 
