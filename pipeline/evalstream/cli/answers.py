@@ -11,8 +11,9 @@ import typer
 from evalstream.cli import production, run_output
 from evalstream.cli.options import print_json
 from evalstream.cli.terminal import plain, table
-from evalstream.cli.wording import dollars, moment, rate
+from evalstream.cli.wording import moment, rate
 from evalstream.client.connection import Connection
+from evalstream.model.text import dollars
 from evalstream.operations import Operation
 
 _SHARES = ("score", "low", "high", "pass_rate", "summary_score")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalstream.cli.terminal import plain, table
-from evalstream.cli.wording import as_markdown, dollars, markdown_table, moment, pass_rate, rate
+from evalstream.cli.wording import as_markdown, markdown_table, moment, pass_rate, rate
+from evalstream.model.text import dollars
 
 _HEADERS = ["Check", "Pass rate (95%)", "Failed", "Suspect", "Infra", "Pending", "Against the window before"]
 

@@ -3,8 +3,7 @@
 from typing import Any
 
 from evalstream.cli.terminal import plain, table
-from evalstream.cli.wording import dollars
-from evalstream.model.text import counted
+from evalstream.model.text import counted, dollars
 
 Json = dict[str, Any]
 

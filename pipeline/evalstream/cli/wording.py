@@ -1,4 +1,4 @@
-"""How commands spell rates, money and moments."""
+"""How commands spell rates and moments."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -21,10 +21,6 @@ def pass_rate(counts: dict[str, Any]) -> str:
     if counts["score"] is None:
         return "no pass rate"
     return f"{counts['score']:.1%} pass ({counts['low']:.1%} to {counts['high']:.1%})"
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
 
 
 def moment(iso: str) -> str:

@@ -15,6 +15,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
 def composed(text: str) -> str:
     """NFC. Sorting a pile of combining marks takes quadratic time, so no more than 32 are sorted together."""
     if is_normalized("NFC", text):

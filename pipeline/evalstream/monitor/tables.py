@@ -1,7 +1,7 @@
 """Adds cells up into counts with a pass rate."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
 from evalstream.stats import Counts
@@ -25,6 +25,9 @@ def add_up(cells: Iterable[Cell], by: Callable[[Cell], K]) -> defaultdict[K, Cou
     return sums
 
 
-def counts_of(outcomes: Mapping[str, int]) -> Counts:
-    cells = (Cell(0, 0, "", "", outcome, runs) for outcome, runs in outcomes.items())
-    return Counts(**add_up(cells, lambda _: None)[None])
+def add_up_all(cells: Iterable[Cell]) -> Counter[str]:
+    return add_up(cells, lambda _: None)[None]
+
+
+def counts_of(outcomes: Iterable[str]) -> Counts:
+    return Counts(**Counter(name for outcome in outcomes for name in _FIELDS[outcome]))

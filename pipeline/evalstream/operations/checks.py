@@ -1,7 +1,7 @@
 """A resource's library of checks."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Literal, Self
@@ -201,7 +201,7 @@ async def preview_eval_check(runtime: Runtime, request: PreviewCheck) -> Preview
     results.sort(key=lambda pair: ("FAIL", "INFRA", "SUSPECT", "PASS").index(pair[1].verdict))
     return Preview(
         len(keys),
-        counts_of(Counter(result.verdict or "PENDING" for _, result in results)),
+        counts_of(result.verdict or "PENDING" for _, result in results),
         cost,
         [
             PreviewResult(key.conversation_id, to_datetime(key.completed_at), result.verdict, result.reason)

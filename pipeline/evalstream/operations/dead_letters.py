@@ -136,7 +136,8 @@ def _patched(payload: str, patch: dict[str, Any]) -> bytes:
 async def _ask_for_judges(runtime: Runtime, pending: list[ConversationKey]) -> None:
     runtime.judging.wake()
     if runtime.settings.kafka and pending:
+        from evalstream.stream.events import publish_judge_requests
         from evalstream.stream.publish import Publisher
 
         async with Publisher(runtime.settings, "kafka_judge_topic") as publisher:
-            await publisher.publish([(key.conversation_id, msgspec.json.encode(key)) for key in pending])
+            await publish_judge_requests(publisher, pending)

@@ -13,7 +13,7 @@ from evalstream.model.time import DAY, HOUR, Window, now, to_datetime
 from evalstream.monitor import advice, silence
 from evalstream.monitor.findings import Comparison
 from evalstream.monitor.investigation import by_uid, compare
-from evalstream.monitor.tables import add_up
+from evalstream.monitor.tables import add_up, add_up_all
 from evalstream.operations.common import MaybeOnResource
 from evalstream.operations.definition import operation
 from evalstream.operations.resources import chosen
@@ -101,7 +101,7 @@ def get_overview(runtime: Runtime, request: MaybeOnResource) -> Overview:
         found.attention += [Attention(s, title, text, url) for s, text in _of_resource(resource, spent)]
         for dashboard in resource.dashboards:
             uid = entry.dashboard_uids[dashboard.config_id]
-            whole, earlier, latest = (add_up(c[uid], lambda _: None)[None] for c in (cells, before, today))
+            whole, earlier, latest = (add_up_all(c[uid]) for c in (cells, before, today))
             by_time = add_up(cells[uid], lambda cell: cell.time)
             view = DashboardOverview(
                 **compare(whole, earlier),

@@ -13,7 +13,7 @@ from evalstream.model.run import Run
 from evalstream.model.time import DAY, HOUR, MINUTE, SECOND, to_datetime
 from evalstream.monitor.findings import Investigation
 from evalstream.monitor.investigation import Investigator
-from evalstream.monitor.tables import add_up
+from evalstream.monitor.tables import add_up, add_up_all
 from evalstream.operations.common import Cursor, InRecentWindow, InWindow, MaybeOnResource, PageSize, paged
 from evalstream.operations.dashboards import OnDashboard
 from evalstream.operations.definition import operation
@@ -94,7 +94,7 @@ def get_performance_dashboard_timeseries(runtime: Runtime, request: GetTimeserie
     return Timeseries(
         runtime.urls.dashboard(request.key, request.config_id, window),
         interval,
-        Counts(**add_up(cells, lambda _: None)[None]),
+        Counts(**add_up_all(cells)),
         [
             Point(**by_time[t], time=to_datetime(t))
             for t in range(window.start // step * step, window.end, step)

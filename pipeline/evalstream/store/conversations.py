@@ -55,7 +55,7 @@ def load(
         return {}
     rows = db.query(
         f"""{_SELECT} AND resource_type IN {{types:Array(String)}} AND resource_id IN {{ids:Array(String)}}
-        AND {among(numbers({key.completed_at for key in keys}))}
+        AND {among(key.completed_at for key in keys)}
         AND conversation_hash IN {numbers({conversation_hash(key.conversation_id) for key in keys})}
         AND length(transcript) + length(metadata) <= {most_bytes:d} SETTINGS use_skip_indexes = 0""",
         types=list({key.resource_type for key in keys}),

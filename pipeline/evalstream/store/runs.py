@@ -127,14 +127,18 @@ def _run(row: Sequence[Any]) -> RunRow:
 def load(db: Database, keys: Collection[RunKey]) -> list[RunRow]:
     if not keys:
         return []
-    uids, moments, hashes = (numbers(set(column)) for column in zip(*keys, strict=True))
-    found = _select(db, f"dashboard_uid IN {uids} AND {among(moments)} AND conversation_hash IN {hashes}")
+    uids, moments, hashes = map(set, zip(*keys, strict=True))
+    found = _select(
+        db,
+        f"dashboard_uid IN {numbers(uids)} AND {among(moments)} AND conversation_hash IN {numbers(hashes)}",
+    )
     wanted = set(keys)
     return [run for run in found if run.key in wanted]
 
 
-def among(moments: str) -> str:
-    return f"completed_at IN (SELECT fromUnixTimestamp64Micro(toInt64(arrayJoin([{moments[1:-1]}])), 'UTC'))"
+def among(moments: Iterable[int]) -> str:
+    listed = ", ".join(f"{moment:d}" for moment in set(moments))
+    return f"completed_at IN (SELECT fromUnixTimestamp64Micro(toInt64(arrayJoin([{listed}])), 'UTC'))"
 
 
 def newest(db: Database, where: str, limit: int, before: RunKey | None, **parameters: Any) -> list[RunRow]:

@@ -1,10 +1,13 @@
-"""Puts events on the source topic, and tells the sender at once which of them are invalid."""
+"""What goes on the two topics: events, and requests to judge a stored conversation."""
 
 from collections.abc import Sequence
 
-from evalstream.errors import BadInput, TooLarge
+import msgspec
+
+from evalstream.errors import BadInput, EvalstreamError, TooLarge
 from evalstream.formats import decode_event
 from evalstream.formats.records import Record
+from evalstream.model.run import ConversationKey
 from evalstream.sensitive import Masker
 from evalstream.stream.publish import Message, Publisher
 
@@ -23,3 +26,9 @@ async def publish_events(publisher: Publisher, records: Sequence[Record], masker
     indexes = list(messages)
     refused = await publisher.publish(list(messages.values()))
     return {indexes[position]: cause for position, cause in refused.items()} | rejected
+
+
+async def publish_judge_requests(publisher: Publisher, keys: Sequence[ConversationKey]) -> None:
+    refused = await publisher.publish([(key.conversation_id, msgspec.json.encode(key)) for key in keys])
+    for cause in refused.values():
+        raise EvalstreamError(f"a judge request was refused: {cause}")

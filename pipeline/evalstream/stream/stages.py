@@ -14,6 +14,7 @@ from evalstream.monitor.patience import patiently
 from evalstream.scoring.time_limit import in_daemon_thread
 from evalstream.stream import cluster
 from evalstream.stream.claim import Chunk
+from evalstream.stream.events import publish_judge_requests
 from evalstream.stream.publish import Publisher
 from evalstream.stream.reader import Source
 
@@ -80,9 +81,8 @@ class SampleStage:
                     raise
                 raise EvalstreamError(f"scoring hangs on the events from {events[0][1]} on") from None
 
-        requests = [(key.conversation_id, msgspec.json.encode(key)) for key in await patiently(process)]
-        for cause in (await patiently(lambda: self._judge_requests.publish(requests))).values():
-            raise EvalstreamError(f"a judge request was refused: {cause}")
+        pending = await patiently(process)
+        await patiently(lambda: publish_judge_requests(self._judge_requests, pending))
 
 
 class JudgeStage:

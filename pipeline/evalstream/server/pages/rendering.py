@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from evalstream.model.text import counted
+from evalstream.model.text import counted, dollars
 
 _HERE = Path(__file__).parent
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -39,10 +39,6 @@ def percent(share: float | None) -> str:
     if share is None:
         return "\N{EN DASH}"
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
-
-
-def usd(amount: float) -> str:
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
 def moment(when: datetime) -> str:
@@ -75,7 +71,8 @@ _environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_environment.filters |= {f.__name__: f for f in (percent, usd, counted, moment, iso, spelled, visible, prose)}
+_environment.filters |= {f.__name__: f for f in (percent, counted, moment, iso, spelled, visible, prose)}
+_environment.filters["usd"] = dollars
 _environment.filters["number"] = "{:,}".format
 _environment.globals["static"] = {name: f"/static/{name}?v={file.digest}" for name, file in STATIC.items()}
 
